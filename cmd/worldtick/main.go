@@ -1,0 +1,16 @@
+// Command worldtick serves a real-time video model to a browser over WebRTC.
+package main
+
+import (
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/worldtick/worldtick/internal/cli"
+)
+
+var root = &cobra.Command{Use: "worldtick", Short: "Serve a real-time video model to a browser"}
+
+func main() {
+	os.Exit(cli.Execute(root))
+}

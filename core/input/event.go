@@ -1,0 +1,59 @@
+// Package input takes a player's raw events to a model's inputs, in three
+// layers: events, canonical values that do not depend on the device, and the
+// Sample that one step receives. Every model and every source shares this path.
+package input
+
+import "time"
+
+// Kind says what an Event is.
+type Kind string
+
+// The kinds of event.
+const (
+	KeyDown Kind = "keydown"
+	KeyUp   Kind = "keyup"
+	// Text sets the text event named by Event.Text, or clears it when that is empty.
+	Text Kind = "text"
+	// Look is a movement of the mouse.
+	Look Kind = "look"
+	// Pad is the new state of a gamepad.
+	Pad Kind = "gamepad"
+)
+
+// Event is one thing that a player did.
+type Event struct {
+	// At is the time of arrival, from the start of the session.
+	At   time.Duration
+	Kind Kind
+	// Seq is the sender's own number for the event, or 0.
+	Seq  uint32
+	Key  string
+	Text string
+	// DX and DY are a Look's pixels to the right and down.
+	DX, DY  float64
+	Gamepad Gamepad
+}
+
+// Gamepad holds stick positions in -1..1 (right and down are positive) and
+// trigger positions in 0..1.
+type Gamepad struct {
+	LeftX        float64 `json:"left_x"`
+	LeftY        float64 `json:"left_y"`
+	RightX       float64 `json:"right_x"`
+	RightY       float64 `json:"right_y"`
+	LeftTrigger  float64 `json:"left_trigger"`
+	RightTrigger float64 `json:"right_trigger"`
+	// Stop is the first face button.
+	Stop bool `json:"stop"`
+}
+
+// Policy says where in its window an edge takes effect.
+type Policy string
+
+// The policies. The empty Policy means Aligned.
+const (
+	// Aligned keeps each edge at its place, so holds keep their length.
+	Aligned Policy = "aligned"
+	// Eager moves a window's edges earlier, so that the first lands on frame 0.
+	Eager Policy = "eager"
+)

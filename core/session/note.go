@@ -1,0 +1,114 @@
+package session
+
+import (
+	"time"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/core/model"
+)
+
+// Observer is told what sessions do: it is how traces, metrics, recordings and
+// profiles are made. One session's notes come in order, and different sessions'
+// come concurrently. It must not block, keep the pointer or call the Manager.
+type Observer func(*Note)
+
+// NoteKind says what happened, and so which fields of a Note are set.
+type NoteKind string
+
+// The kinds of note. A session's first is Waiting or Placed, and its last is Closed.
+const (
+	// Waiting has Position, from 1. It repeats as the line moves.
+	Waiting NoteKind = "waiting"
+	// Placed means that the session took a place. It has Info and Inputs.
+	Placed NoteKind = "placed"
+	// Connected means that a channel opened; after Detached, that the player resumed.
+	Connected NoteKind = "connected"
+	// Detached means that the player is gone and may resume.
+	Detached NoteKind = "detached"
+	// Received is any message from the player, before it is acted on. It has Message.
+	Received NoteKind = "received"
+	// Accepted has Event, which went into the buffer, and Held.
+	Accepted NoteKind = "accepted"
+	// Rejected has Text, the error that the player got.
+	Rejected NoteKind = "rejected"
+	// Started means that a generation's rollout is ready. It has Shape and QueueCapacity.
+	Started NoteKind = "started"
+	// Skipped has Took, the input time that the clock jumped over.
+	Skipped NoteKind = "skipped"
+	// Stepping means that a step was handed its input. It has Step, Sample,
+	// Arrivals, and Frames as asked for.
+	Stepping NoteKind = "stepping"
+	// Stepped has Step, Sample, Frames as made, Took, Waited, Stages and Fields.
+	Stepped NoteKind = "stepped"
+	// StepFailed has Step, Took, Waited and Text.
+	StepFailed NoteKind = "step_failed"
+	// Played means that a frame went to the sender. It has Step, Index, Number,
+	// RTP, Due, Delivered, Reflects, QueueDepth and QueueCapacity.
+	Played NoteKind = "played"
+	// Displayed is the player's report of seeing an input's frame. It has Display.
+	Displayed NoteKind = "displayed"
+	// Reset means that a new generation began. Frames counts the older ones dropped.
+	Reset NoteKind = "reset"
+	// Completed means that a rollout ran out and its frames have played.
+	Completed NoteKind = "completed"
+	// Closed has the reason in Text, and HadPlace. Its keys are all released.
+	Closed NoteKind = "closed"
+)
+
+// Note is one thing that a session did.
+type Note struct {
+	Kind NoteKind
+	// Session counts admissions from 1, and Label is from the Request.
+	Session int
+	Label   string
+	// Origin is when the session was admitted. At, Due and all input times count from it.
+	Origin     time.Time
+	At         time.Duration
+	Generation int
+
+	Position int
+	HadPlace bool
+	Info     *model.Info
+	Inputs   map[string]model.Value
+	Shape    model.Shape
+	Message  []byte
+	Text     string
+	Event    input.Event
+	// Held are the supported keys that the session takes to be down, sorted.
+	Held []string
+
+	// Step counts the generation's attempts from 0.
+	Step   int
+	Sample *input.Sample
+	// Arrivals are Sample.Events with their times of arrival, which Eager changes.
+	Arrivals []input.Event
+	Frames   int
+	// Took is the time inside the model, and Waited the time in line for the worker.
+	Took, Waited time.Duration
+	Stages       []model.Stage
+	Fields       map[string]any
+
+	// Index is the frame's place among its step's frames.
+	Index  int
+	Number int64
+	RTP    uint32
+	// Due is the frame's playout time. At is later if the timer was.
+	Due       time.Duration
+	Delivered bool
+	// Reflects are the step's Arrivals that this frame is the first to show.
+	Reflects                  []input.Event
+	QueueDepth, QueueCapacity int
+
+	Display Display
+}
+
+// Display is a player's measurement, on its own clock, of one input.
+type Display struct {
+	// Seq is the input's, and RTP that of the frame that showed it.
+	Seq uint32
+	RTP uint32
+	// Latency runs from the input to the display of the frame.
+	Latency time.Duration
+	// Decode runs from the frame's arrival to its display, or is 0 if unknown.
+	Decode time.Duration
+}

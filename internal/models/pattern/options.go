@@ -1,0 +1,80 @@
+// Package pattern is a test picture for scenarios and measurements.
+package pattern
+
+import (
+	"time"
+
+	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/core/tensor"
+	"github.com/worldtick/worldtick/core/timeline"
+)
+
+// Options are the keys under "model" in a scenario, and those of --model-opt.
+type Options struct {
+	Size        media.Size    `yaml:"size"`
+	FPS         timeline.Rate `yaml:"fps"`
+	FirstFrames int           `yaml:"first_frames"`
+	Frames      int           `yaml:"frames"`
+	// The split clocks. A nil one is not declared, so the runtime falls back.
+	InputFPS           *timeline.Rate `yaml:"input_fps"`
+	InputFrames        *int           `yaml:"input_frames"`
+	SteadyOutputFrames *int           `yaml:"steady_output_frames"`
+
+	Layout        tensor.Layout `yaml:"layout"`
+	DeclareLayout bool          `yaml:"declare_layout"`
+	DType         tensor.DType  `yaml:"dtype"`
+	Cache         Cache         `yaml:"cache"`
+
+	StepTime   time.Duration `yaml:"step_time"`
+	StepJitter time.Duration `yaml:"step_jitter"`
+	// StepTimes, if set, give a rollout's first attempts their own times.
+	StepTimes []time.Duration `yaml:"step_times"`
+	// Steps is how many steps complete a rollout. Nil is endless.
+	Steps  *int    `yaml:"steps"`
+	Faults []Fault `yaml:"faults"`
+
+	// EarlyFrames of each chunk are handed over before the rest, at their share of the step's time.
+	EarlyFrames int `yaml:"early_frames"`
+	// FlushFrames come out of the last flush.
+	FlushFrames int `yaml:"flush_frames"`
+	// AfterTime is the work after each step's frames have left.
+	AfterTime time.Duration `yaml:"after_time"`
+	StartTime time.Duration `yaml:"start_time"`
+	AutoStart bool          `yaml:"auto_start"`
+	StayOpen  bool          `yaml:"stay_open"`
+}
+
+// Cache gives the cache's sizes in tokens.
+type Cache struct {
+	Sink   int `yaml:"sink"`
+	Window int `yaml:"window"`
+	Chunk  int `yaml:"chunk"`
+}
+
+// Fault spoils one step, counted among a rollout's attempts from 0.
+type Fault struct {
+	Step int `yaml:"step"`
+	// Error fails the step, for good if Fatal is set.
+	Error string `yaml:"error"`
+	Fatal bool   `yaml:"fatal"`
+	Panic string `yaml:"panic"`
+	// Stall is added to the step's time.
+	Stall time.Duration `yaml:"stall"`
+	// Empty makes the step return no frames.
+	Empty bool `yaml:"empty"`
+}
+
+// DefaultOptions returns the default model of a scenario.
+func DefaultOptions() Options {
+	return Options{
+		Size:          media.Size{Width: 160, Height: 96},
+		FPS:           timeline.FPS(16),
+		FirstFrames:   9,
+		Frames:        12,
+		Layout:        tensor.TCHW,
+		DeclareLayout: true,
+		DType:         tensor.Float32,
+		Cache:         Cache{Window: 21, Chunk: 3},
+		StepTime:      300 * time.Millisecond,
+	}
+}
