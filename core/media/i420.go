@@ -1,5 +1,6 @@
-// Package media turns a model's tensors into the pictures that an encoder takes.
 package media
+
+import "image"
 
 // I420 is a BT.601 limited-range picture with chroma at half resolution.
 // Its size is even: an odd source is padded by repeating its edge.
@@ -16,6 +17,37 @@ func NewI420(width, height int) *I420 {
 	luma := width * height
 	pix := make([]byte, luma*3/2)
 	return &I420{width, height, pix, pix[:luma], pix[luma : luma*5/4], pix[luma*5/4:]}
+}
+
+func (p *I420) holds(width, height int) bool {
+	if p == nil || p.Width != width+width%2 || p.Height != height+height%2 {
+		return false
+	}
+	luma := p.Width * p.Height
+	return len(p.Y) == luma && len(p.U) == luma/4 && len(p.V) == luma/4
+}
+
+// RGBAt returns one pixel's colour on the full scale of 0 to 255.
+func (p *I420) RGBAt(x, y int) (r, g, b byte) {
+	chroma := y/2*(p.Width/2) + x/2
+	luma := 76309*(int32(p.Y[y*p.Width+x])-16) + 1<<15
+	u, v := int32(p.U[chroma])-128, int32(p.V[chroma])-128
+	toByte := func(fixed int32) byte { return byte(min(max(fixed>>16, 0), 255)) }
+	return toByte(luma + 104597*v), toByte(luma - 25675*u - 53279*v), toByte(luma + 132201*u)
+}
+
+// Image returns a copy in full-range RGB, padding included. Wrapping the planes
+// in an image.YCbCr instead would wash the picture out: that type is full range.
+func (p *I420) Image() *image.RGBA {
+	img := image.NewRGBA(image.Rect(0, 0, p.Width, p.Height))
+	for y := range p.Height {
+		for x := range p.Width {
+			pixel := img.Pix[img.PixOffset(x, y):][:4]
+			pixel[0], pixel[1], pixel[2] = p.RGBAt(x, y)
+			pixel[3] = 255
+		}
+	}
+	return img
 }
 
 // Frames is a run of frames that can be converted one at a time.
