@@ -1,0 +1,83 @@
+package outcome
+
+import (
+	"encoding/json"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+)
+
+// Summary returns the one line that says how a run went.
+func (r *Result) Summary() string {
+	verdict := "ok  "
+	if !r.Passed() {
+		verdict = "FAIL"
+	}
+	return fmt.Sprintf("%s %s  (%s, seed %d, %v in %v)", verdict, r.Name, r.Fidelity, r.Seed, r.Virtual, r.Wall.Round(time.Millisecond))
+}
+
+// String returns the failure without its events.
+func (f Failure) String() string {
+	switch f.Rule {
+	case Expect, Golden, Crash, Hang:
+		return f.Message
+	}
+	return fmt.Sprintf("invariant %q broke at %.3fs: %s", f.Rule, f.At.Seconds(), f.Message)
+}
+
+// Explain writes each failure with the events around it, and then the command
+// that repeats the run, unless that is empty.
+func (r *Result) Explain(w io.Writer, repeat string) {
+	for _, failure := range r.Failures {
+		place := ""
+		if failure.Line > 0 {
+			place = fmt.Sprintf("%s:%d: ", r.Name, failure.Line)
+		}
+		fmt.Fprintf(w, "\n  %s%s\n", place, strings.ReplaceAll(failure.String(), "\n", "\n    "))
+		failure.writeContext(w)
+	}
+	if repeat != "" && !r.Passed() {
+		fmt.Fprintf(w, "\n  To repeat it: %s\n", repeat)
+	}
+}
+
+func (f Failure) writeContext(w io.Writer) {
+	if len(f.Context) == 0 {
+		return
+	}
+	fmt.Fprintf(w, "    Events around %.3fs:\n", f.At.Seconds())
+	for i, event := range f.Context {
+		pointer := " "
+		if event.At <= f.At && (i+1 == len(f.Context) || f.Context[i+1].At > f.At) {
+			pointer = ">"
+		}
+		fmt.Fprintf(w, "    %s%s\n", pointer, event)
+	}
+}
+
+// WriteJSON writes the result as one line, with durations in seconds.
+func (r *Result) WriteJSON(w io.Writer) error {
+	failures := make([]string, len(r.Failures))
+	for i, failure := range r.Failures {
+		failures[i] = failure.String()
+	}
+	metrics := r.Metrics
+	if metrics == nil {
+		metrics = map[string]float64{}
+	}
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(struct {
+		Version        int                `json:"version"`
+		Scenario       string             `json:"scenario"`
+		Seed           uint64             `json:"seed"`
+		Fidelity       string             `json:"fidelity"`
+		Passed         bool               `json:"passed"`
+		Failures       []string           `json:"failures"`
+		TraceSHA256    string             `json:"trace_sha256"`
+		VirtualSeconds float64            `json:"virtual_seconds"`
+		WallSeconds    float64            `json:"wall_seconds"`
+		Metrics        map[string]float64 `json:"metrics"`
+	}{1, r.Name, r.Seed, r.Fidelity, r.Passed(), failures, r.TraceSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
+}
