@@ -3,7 +3,11 @@
 // Sample that one step receives. Every model and every source shares this path.
 package input
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // Kind says what an Event is.
 type Kind string
@@ -57,3 +61,13 @@ const (
 	// Eager moves a window's edges earlier, so that the first lands on frame 0.
 	Eager Policy = "eager"
 )
+
+// UnmarshalText reads a policy's name in any letter case.
+func (p *Policy) UnmarshalText(text []byte) error {
+	policy := Policy(strings.ToLower(strings.TrimSpace(string(text))))
+	if policy != Aligned && policy != Eager {
+		return fmt.Errorf("unknown input policy %q; use aligned or eager", text)
+	}
+	*p = policy
+	return nil
+}

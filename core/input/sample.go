@@ -73,6 +73,10 @@ type Sample struct {
 	FrameTimes []time.Duration
 	// Keys are the effective keys at the window's end, sorted.
 	Keys []string
+	// Down are all keys that are down at the window's end, opposed ones too, sorted.
+	Down []string
+	// Values has the winning canonical value for each need that has one.
+	Values map[Need]Value
 	// Poses and Intrinsics have one entry for each input frame, if the model needs Camera.
 	Poses      []Pose
 	Intrinsics []Intrinsics

@@ -9,6 +9,8 @@ type Spec struct {
 	BasePrompt string
 	Events     []TextEvent
 	Camera     CameraSpec
+	// Converters make the model's own converters, which join the built-in ones.
+	Converters []func() Converter
 }
 
 // Key is a key's lower-case name, such as "w" or "space", and what it does.
@@ -44,6 +46,8 @@ const (
 	Camera Need = "camera"
 	// Driving fills Sample.Drive.
 	Driving Need = "driving"
+	// Looking is turns of the head. A camera follows them if a source has any.
+	Looking Need = "looking"
 )
 
 // Axes names the directions of a camera's x, y and z axes.

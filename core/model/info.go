@@ -1,8 +1,11 @@
 package model
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 	"net/http"
+	"slices"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/timeline"
@@ -32,4 +35,29 @@ type Info struct {
 	Assets fs.FS
 	// Routes answers under /api/session/, off the worker's thread. It sees the whole path.
 	Routes http.Handler
+}
+
+// Validate reports what is wrong with a declaration.
+func (info *Info) Validate() error {
+	switch {
+	case info.Name == "":
+		return errors.New("the model has no name")
+	case info.Width <= 0 || info.Height <= 0:
+		return fmt.Errorf("the size is %dx%d; both sides must be positive", info.Width, info.Height)
+	case !info.Rate.Valid():
+		return fmt.Errorf("the frame rate is %v; it must be between 0.001 and 10000", info.Rate)
+	case info.Frames <= 0:
+		return fmt.Errorf("a steady chunk has %d frames; the count must be positive", info.Frames)
+	case info.MaxRollouts < 0 || info.WarmupChunks < 0:
+		return fmt.Errorf("%d rollouts and %d warm-up chunks; neither may be negative", info.MaxRollouts, info.WarmupChunks)
+	}
+	for i, field := range info.StartInputs {
+		if field.Name == "" || slices.ContainsFunc(info.StartInputs[:i], func(other StartInput) bool { return other.Name == field.Name }) {
+			return fmt.Errorf("start input %d is named %q; each needs a name of its own", i+1, field.Name)
+		}
+		if err := field.validate(); err != nil {
+			return fmt.Errorf("start input %q: %w", field.Name, err)
+		}
+	}
+	return info.Input.Validate()
 }

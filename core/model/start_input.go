@@ -1,6 +1,7 @@
 package model
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"math"
@@ -110,9 +111,22 @@ func (field *StartInput) check(value Value) error {
 		if !slices.Contains(field.Choices, value.Text) {
 			return fmt.Errorf("%.64q is not one of %q", value.Text, field.Choices)
 		}
-	case FileInput:
-	default:
+	}
+	return nil
+}
+
+// validate checks the declaration itself: its kind, and a default that will be used.
+func (field *StartInput) validate() error {
+	switch {
+	case !slices.Contains([]InputKind{TextInput, NumberInput, ChoiceInput, FileInput}, field.Kind):
 		return fmt.Errorf("unknown kind %q; use text, number, choice or file", field.Kind)
+	case field.Kind == ChoiceInput && len(field.Choices) == 0:
+		return errors.New("a choice needs values to choose from")
+	case field.Required || field.Kind == FileInput:
+		return nil
+	}
+	if err := field.check(field.fallback()); err != nil {
+		return fmt.Errorf("its default: %w", err)
 	}
 	return nil
 }
