@@ -1,0 +1,8 @@
+//go:build !cuda
+
+package main
+
+import "github.com/worldtick/worldtick/internal/backend"
+
+// openCUDA is nil, which makes backend.Choose say how to get it.
+var openCUDA backend.Opener
