@@ -90,21 +90,21 @@ func (op *Attend) runOn(c *cpu) {
 	a := attention{&c.attention, layer.headRows(&layer.Keys), layer.headRows(&layer.Values), op.Factor()}
 	a.findSlots(elements[int32](&layer.Cursor))
 	queries, out := layer.headRows(&op.Queries), layer.headRows(&op.Out)
-	biases, distances := elements[float32](&op.Bias), op.Bias.width()
+	biases, ages := elements[float32](&op.Bias), op.Bias.width()
 	for head := range op.Queries.Len() / queries.tokens / queries.width {
 		queryStart, queryStride := queries.first(head)
 		outStart, outStride := out.first(head)
-		var bias []float32
-		if biases != nil {
-			bias = biases[head*distances:][:distances]
-		}
 		for i := range queries.tokens {
-			position, seen := len(a.slots)-queries.tokens+i, a.slots
+			var bias []float32
+			if biases != nil {
+				bias = biases[(head*queries.tokens+i)*ages:][:ages]
+			}
+			seen := len(a.slots)
 			if op.Causal {
-				seen = seen[:max(position+1, 0)]
+				seen = max(seen-(queries.tokens-1-i), 0)
 			}
 			query := queries.load(queryStart+i*queryStride, &a.query)
-			out.save(outStart+i*outStride, a.attend(query, head, position, seen, bias))
+			out.save(outStart+i*outStride, a.attend(query, head, seen, bias))
 		}
 	}
 }
@@ -121,16 +121,16 @@ func (a *attention) findSlots(cursor []int32) {
 }
 
 // attend is an online softmax: the sums are rescaled whenever a higher score turns up.
-func (a *attention) attend(query []float32, head, position int, slots []int, bias []float32) []float32 {
+func (a *attention) attend(query []float32, head, seen int, bias []float32) []float32 {
 	keyStart, keyStride := a.keys.first(head)
 	valueStart, valueStride := a.values.first(head)
 	sum := a.sum[:a.values.width]
 	clear(sum)
 	highest, total := float32(-math.MaxFloat32), float32(0)
-	for i, slot := range slots {
+	for i, slot := range a.slots[:seen] {
 		score := dot(query, a.keys.load(keyStart+slot*keyStride, &a.row)) * a.scale
 		if bias != nil {
-			score += bias[min(max(position-i, 0), len(bias)-1)]
+			score += bias[min(len(a.slots)-1-i, len(bias)-1)]
 		}
 		if score > highest {
 			shrink := exp(highest - score)

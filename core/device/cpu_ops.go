@@ -122,15 +122,30 @@ func (op *ArgMax) runOn(*cpu) {
 }
 
 func (op *Paint) runOn(*cpu) {
-	out, tiles := elements[byte](&op.Out), elements[byte](&op.Tiles)
-	columns, count, height, line := op.IDs.width(), op.Tiles.Shape[0], op.Tiles.Shape[1], op.Tiles.Shape[2]*3
-	for cell, id := range elements[int32](&op.IDs) {
-		if id < 0 || int(id) >= count {
-			continue
+	out, background := elements[byte](&op.Out), elements[byte](&op.Background)
+	sprites, perFrame := elements[int32](&op.Sprites), op.Sprites.Shape[1]
+	for i := range op.Out.Shape[0] {
+		frame := out[i*len(background):][:len(background)]
+		copy(frame, background)
+		for j := range perFrame {
+			op.draw(frame, sprites[(i*perFrame+j)*SpriteLen:])
 		}
-		row, column := cell/columns, cell%columns
-		for y := range height {
-			copy(out[((row*height+y)*columns+column)*line:], tiles[(int(id)*height+y)*line:][:line])
+	}
+}
+
+func (op *Paint) draw(frame []byte, sprite []int32) {
+	sheet := elements[byte](&op.Sheet)
+	height, width, sheetHeight, sheetWidth := op.Out.Shape[1], op.Out.Shape[2], op.Sheet.Shape[0], op.Sheet.Shape[1]
+	fromX, fromY, toX, toY := int(sprite[0]), int(sprite[1]), int(sprite[4]), int(sprite[5])
+	left, right := max(0, -fromX, -toX), min(int(sprite[2]), sheetWidth-fromX, width-toX)
+	top, bottom := max(0, -fromY, -toY), min(int(sprite[3]), sheetHeight-fromY, height-toY)
+	for y := top; y < bottom; y++ {
+		for x := left; x < right; x++ {
+			over, below := sheet[((fromY+y)*sheetWidth+fromX+x)*4:][:4], frame[((toY+y)*width+toX+x)*3:][:3]
+			alpha := uint32(over[3])
+			for channel := range below {
+				below[channel] = byte((uint32(over[channel])*alpha + uint32(below[channel])*(255-alpha) + 127) / 255)
+			}
 		}
 	}
 }

@@ -158,32 +158,42 @@ func (op *ArgMax) Check(on Device) error {
 	return c.err
 }
 
-// Paint draws grids of tiles. An id outside Tiles leaves its cell as it was, so
-// one Paint can draw over another.
+// SpriteLen is the number of Int32 in one of Paint's sprites.
+const SpriteLen = 6
+
+// Paint draws sprites, in order, over a background. Each channel becomes
+// (sprite×alpha + below×(255-alpha) + 127) / 255.
 type Paint struct {
-	// Out is uint8 [frames, rows × tile height, columns × tile width, 3].
+	// Out is uint8 [frames, height, width, 3].
 	Out Array
-	// IDs is Int32 [frames, rows, columns].
-	IDs Array
-	// Tiles is uint8 [tiles, tile height, tile width, 3].
-	Tiles Array
+	// Background is uint8 [height, width, 3].
+	Background Array
+	// Sheet is uint8 [sheet height, sheet width, 4], with alpha last.
+	Sheet Array
+	// Sprites is Int32 [frames, sprites, SpriteLen]: the x and y of a rectangle
+	// on the sheet, its width and height, and the x and y where it goes. What
+	// lies outside the sheet or the frame is left out, so zeros draw nothing.
+	Sprites Array
 }
 
 // Check implements Op.
 func (op *Paint) Check(on Device) error {
 	c := checker{on: on, op: "Paint"}
 	c.array("Out", &op.Out, tensor.Uint8)
-	c.array("IDs", &op.IDs, Int32)
-	c.array("Tiles", &op.Tiles, tensor.Uint8)
-	grid, tile := op.IDs.Shape, op.Tiles.Shape
-	if len(grid) != 3 || len(tile) != 4 || tile[3] != 3 {
-		c.failf("IDs is %v and Tiles is %v; they must be [frames rows columns] and [tiles height width 3]", op.IDs, op.Tiles)
-		return c.err
+	c.array("Background", &op.Background, tensor.Uint8)
+	c.array("Sheet", &op.Sheet, tensor.Uint8)
+	c.array("Sprites", &op.Sprites, Int32)
+	out := op.Out.Shape
+	switch {
+	case len(out) != 4 || out[3] != 3 || !slices.Equal(out[1:], op.Background.Shape):
+		c.failf("Out is %v and Background is %v; they must be [frames height width 3] and [height width 3]", op.Out, op.Background)
+	case len(op.Sheet.Shape) != 3 || op.Sheet.width() != 4:
+		c.failf("Sheet is %v; it must be [height width 4]", op.Sheet)
+	case len(op.Sprites.Shape) != 3 || op.Sprites.Shape[0] != out[0] || op.Sprites.width() != SpriteLen:
+		c.failf("Sprites is %v; it must be [%d sprites %d]", op.Sprites, out[0], SpriteLen)
 	}
-	if want := [...]int{grid[0], grid[1] * tile[1], grid[2] * tile[2], 3}; !slices.Equal(op.Out.Shape, want[:]) {
-		c.failf("Out is %v; its shape must be %v", op.Out, want)
-	}
-	c.apart(&op.Out, &op.IDs)
-	c.apart(&op.Out, &op.Tiles)
+	c.apart(&op.Out, &op.Background)
+	c.apart(&op.Out, &op.Sheet)
+	c.apart(&op.Out, &op.Sprites)
 	return c.err
 }

@@ -94,19 +94,19 @@ const MaxHeadWidth = 256
 // that and the sequence axis count heads: [tokens, heads, width] and
 // [batch, heads, tokens, width] both work.
 //
-// Positions count visible tokens, so they stay bounded however long a rollout
-// runs. The queries stand at the newest positions: Store their chunk first, and
-// for Causal or Bias keep it no longer than the window.
+// A key's age is the number of visible tokens after it, so it stays bounded
+// however long a rollout runs. Store the queries' own chunk first.
 type Attend struct {
 	// Queries is shaped like the keys and Out like the values, but for the number of tokens.
 	Out, Queries Array
 	Over         Layer
 	// Scale multiplies the dot products. 0 means 1/sqrt(width).
 	Scale float32
-	// Causal hides from a query the tokens after its own.
+	// Causal hides from a query the tokens after its own, taking the queries
+	// to be the newest visible tokens. One that sees nothing gives zeros.
 	Causal bool
-	// Bias, if given, is float32 [heads, distances] and is added to the scores.
-	// A distance is the query's position less the key's, clamped to the table.
+	// Bias, if given, is float32 [heads, queries, ages] and is added to the
+	// scores. Older keys take the last age's.
 	Bias Array
 }
 
@@ -135,7 +135,7 @@ func (op *Attend) Check(on Device) error {
 	c.tokens("Out", &op.Out, &layer.Values, layer.Axis, queries)
 	if op.Bias.Memory != nil {
 		c.array("Bias", &op.Bias, tensor.Float32)
-		c.length("Bias", &op.Bias, op.Queries.Len()/queries/layer.Keys.width()*op.Bias.width())
+		c.length("Bias", &op.Bias, op.Queries.Len()/layer.Keys.width()*op.Bias.width())
 		c.apart(&op.Out, &op.Bias)
 	}
 	c.apart(&op.Out, &op.Queries)
