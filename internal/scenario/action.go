@@ -1,0 +1,151 @@
+package scenario
+
+import (
+	"time"
+
+	"github.com/worldtick/worldtick/internal/strictyaml"
+)
+
+// Verb is what a client does.
+type Verb string
+
+// The verbs.
+const (
+	// Connect offers once, with Inputs. When open it sends "step", then heartbeats.
+	Connect Verb = "connect"
+	// Reload drops the connection with no goodbye and offers again, with its
+	// resume token if it has one.
+	Reload Verb = "reload"
+	// Abandon offers and never connects.
+	Abandon Verb = "abandon"
+	// Watch joins, as a spectator, the session of the client named by Of, or
+	// the oldest session if Of is empty.
+	Watch Verb = "watch"
+	// Disconnect says so, then closes.
+	Disconnect Verb = "disconnect"
+	// Vanish goes silent for good.
+	Vanish Verb = "vanish"
+
+	KeyDown Verb = "keydown"
+	KeyUp   Verb = "keyup"
+	// Tap holds Key for Hold. Timeline turns it into KeyDown and KeyUp.
+	Tap Verb = "tap"
+	// Event sends the text event ID, with State if that is set.
+	Event Verb = "event"
+	// Look moves the mouse by DX and DY.
+	Look Verb = "look"
+	// Gamepad sends the whole state in Pad.
+	Gamepad Verb = "gamepad"
+	// Reset asks for a new generation.
+	Reset Verb = "reset"
+
+	// Send sends Payload as a raw message on the data channel.
+	Send Verb = "send"
+	// Offer posts Payload to the offer route.
+	Offer Verb = "offer"
+	// PLI asks for a keyframe.
+	PLI Verb = "pli"
+	// ChangeLink applies the LinkChange.
+	ChangeLink Verb = "link"
+	// StepTook is how a recording notes the model's next step: Took, and Error
+	// if it failed. Parse moves these lines into the model's options.
+	StepTook Verb = "step_took"
+)
+
+// verbRule names the keys that a verb takes besides at, do, every and times.
+type verbRule struct {
+	verb Verb
+	keys []string
+	// needsOne is set when at least one of the keys must be given.
+	needsOne bool
+}
+
+var verbRules = []verbRule{
+	{Connect, []string{"inputs"}, false},
+	{Reload, []string{"inputs"}, false},
+	{Abandon, nil, false},
+	{Watch, []string{"of"}, false},
+	{Disconnect, nil, false},
+	{Vanish, nil, false},
+	{KeyDown, []string{"key"}, true},
+	{KeyUp, []string{"key"}, true},
+	{Tap, []string{"key", "hold"}, true},
+	{Event, []string{"id", "state"}, true},
+	{Look, []string{"dx", "dy"}, false},
+	{Gamepad, strictyaml.Keys(Pad{}), false},
+	{Reset, nil, false},
+	{Send, []string{"text", "bytes"}, false},
+	{Offer, []string{"body", "bytes"}, false},
+	{PLI, nil, false},
+	{ChangeLink, strictyaml.Keys(LinkChange{}), true},
+	{StepTook, []string{"took", "error"}, false},
+}
+
+// Choices lists the verbs.
+func (Verb) Choices() []string {
+	names := make([]string, len(verbRules))
+	for i, rule := range verbRules {
+		names[i] = string(rule.verb)
+	}
+	return names
+}
+
+// UnmarshalText reads a verb in any letter case.
+func (v *Verb) UnmarshalText(text []byte) error {
+	name, err := strictyaml.Choose("verb", string(text), v.Choices())
+	*v = Verb(name)
+	return err
+}
+
+// DefaultHold is the length of a tap with no Hold.
+const DefaultHold = 100 * time.Millisecond
+
+// Action is a line of a client's script.
+type Action struct {
+	At time.Duration `yaml:"at,required"`
+	Do Verb          `yaml:"do,required"`
+
+	Inputs map[string]string `yaml:"inputs"`
+	Of     string            `yaml:"of"`
+	Key    string            `yaml:"key"`
+	Hold   *time.Duration    `yaml:"hold"`
+	ID     string            `yaml:"id"`
+	State  string            `yaml:"state"`
+	DX     float64           `yaml:"dx"`
+	DY     float64           `yaml:"dy"`
+	Pad    Pad               `yaml:",inline"`
+	Text   string            `yaml:"text"`
+	Body   string            `yaml:"body"`
+	// Bytes pads Text or Body with spaces to that length.
+	Bytes      int `yaml:"bytes"`
+	LinkChange `yaml:",inline"`
+	Took       time.Duration `yaml:"took"`
+	Error      string        `yaml:"error"`
+
+	// Every repeats the line until the end, or until it has run Times in all.
+	Every time.Duration `yaml:"every"`
+	Times int           `yaml:"times"`
+}
+
+// Pad converts to and from input.Gamepad.
+type Pad struct {
+	LeftX        float64 `yaml:"left_x"`
+	LeftY        float64 `yaml:"left_y"`
+	RightX       float64 `yaml:"right_x"`
+	RightY       float64 `yaml:"right_y"`
+	LeftTrigger  float64 `yaml:"left_trigger"`
+	RightTrigger float64 `yaml:"right_trigger"`
+	Stop         bool    `yaml:"stop"`
+}
+
+// Payload returns the bytes that Send or Offer sends.
+func (a *Action) Payload() []byte {
+	payload := []byte(a.Text + a.Body)
+	for len(payload) < a.Bytes {
+		payload = append(payload, ' ')
+	}
+	return payload
+}
+
+// String returns the line as it is written in a file.
+func (a Action) String() string { return strictyaml.EncodeLine(a) }

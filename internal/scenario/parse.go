@@ -1,0 +1,64 @@
+package scenario
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/strictyaml"
+	"github.com/worldtick/worldtick/internal/textfile"
+)
+
+// Load reads and validates a file. Its errors name the file and the line.
+func Load(path string) (*Scenario, error) {
+	text, err := textfile.Read(path, MaxFileBytes)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text)
+}
+
+// Parse is Load for text, which name describes.
+func Parse(name string, text []byte) (*Scenario, error) {
+	s := Default()
+	source, err := strictyaml.Decode(name, text, MaxFileBytes, s)
+	if s.Version != Version {
+		// A later version's new keys would give a misleading error.
+		return nil, &strictyaml.Error{File: name, Line: max(source.Line("version"), 1), Err: fmt.Errorf(
+			"this worldtick reads scenarios of version %d, not version %d", Version, s.Version)}
+	}
+	if err != nil {
+		return nil, err
+	}
+	s.source = source
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// settle gives a checked scenario its one form, with no Linger and no StepTook.
+func (s *Scenario) settle() {
+	var last time.Duration
+	s.Clients = slices.Clone(s.Clients)
+	for i := range s.Clients {
+		client := &s.Clients[i]
+		var kept []Action
+		for _, action := range client.Script {
+			last = max(last, action.At)
+			if action.Do != StepTook {
+				kept = append(kept, action)
+				continue
+			}
+			if action.Error != "" {
+				s.Model.Faults = append(s.Model.Faults, pattern.Fault{Step: len(s.Model.StepTimes), Error: action.Error})
+			}
+			s.Model.StepTimes = append(s.Model.StepTimes, action.Took)
+		}
+		client.Script = kept
+	}
+	if s.Linger > 0 {
+		s.Duration, s.Linger = min(last+s.Linger, MaxDuration), 0
+	}
+}

@@ -1,0 +1,91 @@
+// Package scenario is the file format that the simulator runs and the recorder
+// writes: a server, a model, clients with scripts, and what must hold.
+package scenario
+
+import (
+	"time"
+
+	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/strictyaml"
+)
+
+// Version is the version of the format.
+const Version = 1
+
+// Scenario is one file. Start from Default, Load or Parse.
+type Scenario struct {
+	Version     int    `yaml:"version"`
+	Description string `yaml:"description"`
+	Seed        uint64 `yaml:"seed"`
+	// Duration is the virtual time at which the metrics are read.
+	Duration time.Duration `yaml:"duration"`
+	// Linger stands in for Duration in a file that is still growing: the run
+	// ends that long after the last line. Parse turns it into Duration.
+	Linger   time.Duration `yaml:"linger"`
+	Fidelity Fidelity      `yaml:"fidelity"`
+	Server   Server        `yaml:"server"`
+	Model    Model         `yaml:"model"`
+	// Clients are as written. Run Everyone.
+	Clients []Client `yaml:"clients"`
+	// Expect is as written. Check Expectations.
+	Expect []Expectation `yaml:"expect"`
+
+	source *strictyaml.Source
+}
+
+// Default returns a scenario with no duration, clients or expectations.
+func Default() *Scenario {
+	return &Scenario{
+		Version:  Version,
+		Seed:     1,
+		Fidelity: Full,
+		Server:   Server{Config: session.DefaultConfig()},
+		Model:    Model{pattern.DefaultOptions()},
+	}
+}
+
+// Fidelity says how much of the stack is real.
+type Fidelity string
+
+// The fidelities.
+const (
+	// Full runs the HTTP handler, WebRTC and the codec.
+	Full Fidelity = "full"
+	// Core runs the sessions over a reliable link in memory.
+	Core Fidelity = "core"
+)
+
+// Choices lists the fidelities.
+func (Fidelity) Choices() []string { return []string{string(Full), string(Core)} }
+
+// UnmarshalText reads a fidelity in any letter case.
+func (f *Fidelity) UnmarshalText(text []byte) error {
+	name, err := strictyaml.Choose("fidelity", string(text), f.Choices())
+	*f = Fidelity(name)
+	return err
+}
+
+// Server is the server's settings, and what happens to it.
+type Server struct {
+	session.Config `yaml:",inline"`
+	// Profile is the path of a latency profile to write.
+	Profile string `yaml:"profile"`
+	// TimerLateness is how late each of the server's timers fires.
+	TimerLateness time.Duration  `yaml:"timer_lateness"`
+	Script        []ServerAction `yaml:"script"`
+}
+
+// Shutdown is the server's one verb. It drains, as on SIGTERM.
+const Shutdown = "shutdown"
+
+// ServerAction is a line of the server's script.
+type ServerAction struct {
+	At time.Duration `yaml:"at,required"`
+	Do string        `yaml:"do,required" choices:"shutdown"`
+}
+
+// Model is the pattern model's options.
+type Model struct {
+	pattern.Options `yaml:",inline"`
+}

@@ -1,0 +1,228 @@
+package scenario
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/internal/strictyaml"
+)
+
+// The limits of a scenario.
+const (
+	MaxFileBytes = 8 << 20
+	MaxClients   = 1000
+	MaxDuration  = 24 * time.Hour
+	// MaxActions bounds all clients' script lines, with their repeats.
+	MaxActions = 20_000_000
+	// MaxExpectations bounds the lines under "expect".
+	MaxExpectations = 10_000
+	maxPayloadBytes = 16 << 20
+)
+
+var clientName = regexp.MustCompile(`^[\pL\pN_]([\pL\pM\pN_ -]{0,62}[\pL\pM\pN_])?$`)
+
+// checker keeps the first fault that it is shown.
+type checker struct {
+	source *strictyaml.Source
+	err    error
+}
+
+func (c *checker) require(ok bool, path, format string, args ...any) {
+	if !ok && c.err == nil {
+		c.err = c.source.Errorf(path, format, args...)
+	}
+}
+
+func (c *checker) duration(path string, value time.Duration) {
+	c.require(value >= 0, path, "%v is negative", value)
+	c.require(value <= MaxDuration, path, "%v is longer than the limit of %v of virtual time", value, MaxDuration)
+}
+
+// Validate checks a scenario that was built or changed in code, and gives it
+// the form that Parse returns.
+func (s *Scenario) Validate() error {
+	c := &checker{source: s.source}
+	c.require(s.Duration != 0 || s.Linger != 0, "duration", "the run needs a length, such as \"duration: 30s\"")
+	c.require(s.Duration == 0 || s.Linger == 0, "linger", "give either duration or linger")
+	c.duration("duration", s.Duration)
+	c.duration("linger", s.Linger)
+	c.require(s.Fidelity == Full || s.Fidelity == Core, "fidelity", "use full or core")
+	c.server(&s.Server)
+	c.clients(s)
+	c.require(len(s.Expect) <= MaxExpectations, "expect", "there are more than the limit of %d", MaxExpectations)
+	if c.err != nil {
+		return c.err
+	}
+	c.names(s)
+	s.settle()
+	c.model(s)
+	c.actionCount(s)
+	return c.err
+}
+
+func (c *checker) server(server *Server) {
+	policy, err := strictyaml.Choose("policy", string(server.InputPolicy), []input.Policy{input.Aligned, input.Eager})
+	c.require(err == nil, "server.input_policy", "%w", err)
+	server.InputPolicy = policy
+	c.part("server", &server.Config)
+	c.duration("server.timer_lateness", server.TimerLateness)
+	for i, action := range server.Script {
+		c.duration(fmt.Sprintf("server.script.%d.at", i), action.At)
+	}
+}
+
+func (c *checker) model(s *Scenario) {
+	c.part("model", &s.Model.Options)
+	size, side := s.Model.Size, s.Server.MaxFrameSide
+	c.require(max(size.Width, size.Height) <= side, "model.size",
+		"%v is larger than the limit of %dx%[2]d (server.max_frame_side)", size, side)
+	const tooLong = "%d is more than the limit of %d frames a chunk (server.max_chunk_frames)"
+	limit := s.Server.MaxChunkFrames
+	c.require(s.Model.Frames <= limit, "model.frames", tooLong, s.Model.Frames, limit)
+	c.require(s.Model.FirstFrames <= limit, "model.first_frames", tooLong, s.Model.FirstFrames, limit)
+}
+
+var keyInMessage = regexp.MustCompile(`[a-z_]+(\.[a-z_0-9]+)*`)
+
+// part runs another package's check, and blames the first key in the file that its error names.
+func (c *checker) part(path string, part any) {
+	validator, ok := part.(interface{ Validate() error })
+	if !ok || c.err != nil {
+		return
+	}
+	err := validator.Validate()
+	if err == nil {
+		return
+	}
+	blamed := path
+	for _, key := range keyInMessage.FindAllString(err.Error(), -1) {
+		if first, _, _ := strings.Cut(key, "."); c.source.Has(path + "." + first) {
+			blamed = path + "." + key
+			break
+		}
+	}
+	located := c.source.Errorf(blamed, "%w", err).(*strictyaml.Error)
+	located.Path = path
+	c.err = located
+}
+
+func (c *checker) clients(s *Scenario) {
+	count := 0
+	for i := range s.Clients {
+		client := &s.Clients[i]
+		path := "clients." + client.Name
+		c.require(clientName.MatchString(client.Name), path, `a client's name takes up to 64 letters, digits, "_" and "-"`)
+		c.require(!strings.EqualFold(client.Name, ServerName), path, "a client may have any name but %q", ServerName)
+		c.require(client.Copies >= 0, path+".copies", "%d is negative", client.Copies)
+		c.require(client.Copies != 0 || !c.source.Has(path+".copies"), path+".copies", "give at least 1, or remove the client")
+		c.require(client.Copies != 0 || client.Stagger == 0, path+".stagger", "this needs copies")
+		count += min(max(client.Copies, 1), MaxClients+1)
+		c.require(count <= MaxClients, path, "there are more than the limit of %d simulated clients", MaxClients)
+		c.duration(path+".stagger", client.Stagger)
+		c.link(path+".link", client.Link)
+		for line := 0; line < len(client.Script) && c.err == nil; line++ {
+			c.action(path+".script."+strconv.Itoa(line), &client.Script[line])
+		}
+	}
+}
+
+func (c *checker) link(path string, link Link) {
+	c.duration(path+".delay", link.Delay)
+	c.duration(path+".jitter", link.Jitter)
+	c.duration(path+".queue", link.Queue)
+	c.require(link.Rate > 0, path+".rate", "the rate must be positive; for a blackout write \"loss: 100%%\"")
+}
+
+func (c *checker) action(path string, action *Action) {
+	index := slices.IndexFunc(verbRules, func(rule verbRule) bool { return rule.verb == action.Do })
+	if c.require(index >= 0, path, "unknown verb %q", action.Do); index < 0 {
+		return
+	}
+	rule, hasOne := verbRules[index], false
+	for _, key := range strictyaml.NonZeroKeys(action) {
+		hasOne = hasOne || slices.Contains(rule.keys, key) && key != "hold"
+		if !slices.Contains(rule.keys, key) && !slices.Contains([]string{"at", "do", "every", "times"}, key) {
+			takes := strings.Join(slices.Concat(rule.keys, []string{"every", "times"}), ", ")
+			c.require(false, path+"."+key, "%s does not take %q; it takes %s", action.Do, key, takes)
+		}
+	}
+	if rule.needsOne && !hasOne {
+		c.require(false, path, "%s needs %s", action.Do, strings.Join(slices.DeleteFunc(slices.Clone(rule.keys),
+			func(key string) bool { return key == "hold" }), " or "))
+	}
+	c.duration(path+".at", action.At)
+	c.duration(path+".hold", action.holdTime())
+	c.duration(path+".took", action.Took)
+	c.duration(path+".every", action.Every)
+	c.require(action.Every != 0 || !c.source.Has(path+".every"), path+".every", "the time between repeats must be positive")
+	c.require(action.Times > 0 || action.Times == 0 && !c.source.Has(path+".times"), path+".times", "give at least 1, or remove the line")
+	c.require(action.Times <= 1 || action.Every != 0, path+".times", `this needs "every", the time between repeats`)
+	c.require(action.Do != StepTook || action.Every == 0, path+".every", "step_took cannot repeat")
+	c.require(action.Bytes >= 0 && action.Bytes <= maxPayloadBytes, path+".bytes", "give 0 to %d", maxPayloadBytes)
+	c.link(path, DefaultLink().With(action.LinkChange))
+}
+
+// names checks that each client's name is its own, and spells every mention of one as it is declared.
+func (c *checker) names(s *Scenario) {
+	var members, crowds []string
+	seen := map[string]bool{}
+	claim := func(owner, name string) {
+		c.require(!seen[strings.ToLower(name)], "clients."+owner, "two clients are named %q; rename one", name)
+		seen[strings.ToLower(name)] = true
+	}
+	for _, client := range s.Clients {
+		if client.Copies > 0 {
+			claim(client.Name, client.Name)
+			crowds = append(crowds, client.Name)
+		}
+		for _, member := range client.members() {
+			claim(client.Name, member.Name)
+			members = append(members, member.Name)
+		}
+	}
+	resolve := func(path string, name *string, valid []string) {
+		if c.err != nil {
+			return
+		}
+		chosen, err := strictyaml.Choose("client", *name, valid)
+		if c.require(err == nil, path, "%w", err); err == nil && chosen != *name {
+			*name = chosen
+		}
+	}
+	for _, client := range s.Clients {
+		for line := range client.Script {
+			if action := &client.Script[line]; action.Of != "" {
+				resolve(fmt.Sprintf("clients.%s.script.%d.of", client.Name, line), &action.Of, members)
+			}
+		}
+	}
+	subjects := slices.Concat(crowds, members, []string{ServerName})
+	for i := range s.Expect {
+		resolve("expect."+strconv.Itoa(i), &s.Expect[i].Subject, subjects)
+	}
+}
+
+func (c *checker) actionCount(s *Scenario) {
+	var count int64
+	for _, client := range s.Clients {
+		for line, action := range client.Script {
+			runs := int64(1)
+			if action.Every > 0 {
+				runs += int64(max(s.Duration-action.At, 0) / action.Every)
+			}
+			if action.Times > 0 {
+				runs = min(runs, int64(action.Times))
+			}
+			if count += runs * int64(max(client.Copies, 1)); count > MaxActions {
+				c.require(false, fmt.Sprintf("clients.%s.script.%d", client.Name, line),
+					`with their repeats the scripts pass the limit of %d actions; raise "every" or set "times"`, MaxActions)
+				return
+			}
+		}
+	}
+}

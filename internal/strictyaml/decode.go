@@ -1,0 +1,258 @@
+package strictyaml
+
+import (
+	"errors"
+	"fmt"
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+type decoder struct{ source *Source }
+
+// place is where a value stands, and what its field's tag allows there.
+type place struct {
+	path    string
+	line    int
+	choices []string
+}
+
+// entry is one pair of a mapping.
+type entry struct {
+	key   string
+	line  int
+	value *yaml.Node
+}
+
+func (d *decoder) fail(at place, err error) error {
+	return &Error{File: d.source.file, Line: at.line, Path: at.path, Err: err}
+}
+
+func (d *decoder) enter(parent place, key string, line int) place {
+	at := place{path: join(parent.path, key), line: line}
+	d.source.lines[at.path] = line
+	return at
+}
+
+func (d *decoder) value(node *yaml.Node, target reflect.Value, at place) error {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if node.Style&yaml.TaggedStyle != 0 && !slices.Contains([]string{"!!str", "!!int", "!!float", "!!bool", "!!map", "!!seq"}, node.Tag) {
+		return d.fail(at, fmt.Errorf(`the tag %.64s is not supported; put quotes around text that starts with "!"`, node.Tag))
+	}
+	switch t := target.Type(); {
+	case t.Kind() == reflect.Pointer && isNull(node):
+		target.SetZero()
+		return nil
+	case t.Kind() == reflect.Pointer:
+		return d.value(node, unshare(target), at)
+	case isScalar(t):
+		return d.scalar(node, target, at)
+	case t.Kind() == reflect.Struct:
+		return d.structure(node, target, at)
+	case t.Kind() == reflect.Map, keyOf(t) != nil:
+		return d.named(node, target, at)
+	}
+	return d.list(node, target, at)
+}
+
+// unshare points a pointer at a copy of its value, or at a new one, so that
+// copies of the struct that holds it do not change.
+func unshare(pointer reflect.Value) reflect.Value {
+	value := fresh(pointer.Type().Elem())
+	if !pointer.IsNil() {
+		value.Set(pointer.Elem())
+	}
+	pointer.Set(value.Addr())
+	return value
+}
+
+func (d *decoder) scalar(node *yaml.Node, target reflect.Value, at place) error {
+	switch {
+	case node.Kind != yaml.ScalarNode:
+		return d.fail(at, fmt.Errorf("expected one value, not %s; if it is text, put quotes around it", describe(node)))
+	case isNull(node):
+		return d.fail(at, errors.New("the value is missing; give one, or remove the key"))
+	}
+	if err := setScalar(target, node.Value, at.choices); err != nil {
+		return d.fail(at, err)
+	}
+	return nil
+}
+
+func (d *decoder) structure(node *yaml.Node, target reflect.Value, at place) error {
+	entries, err := d.entries(node, at, fold)
+	if err != nil {
+		return err
+	}
+	l := layoutOf(target.Type())
+	for _, e := range entries {
+		if l.presets != nil && fold(e.key) == presetKey {
+			if err := d.preset(e.value, target, d.enter(at, presetKey, e.line)); err != nil {
+				return err
+			}
+		}
+	}
+	for _, e := range entries {
+		f, known := l.find(fold(e.key))
+		if !known {
+			if _, err := Choose("key", e.key, l.names()); err != nil {
+				return d.fail(place{path: at.path, line: e.line}, explainKey(e, err))
+			}
+			continue
+		}
+		inner := d.enter(at, f.name, e.line)
+		inner.choices = f.choices
+		if err := d.value(e.value, target.FieldByIndex(f.index), inner); err != nil {
+			return err
+		}
+	}
+	for _, f := range l.fields {
+		if f.required && !slices.ContainsFunc(entries, func(e entry) bool { return fold(e.key) == f.name }) {
+			return d.fail(at, fmt.Errorf("the key %q is missing", f.name))
+		}
+	}
+	return nil
+}
+
+// explainKey knows the two slips that turn part of a value into a key inside braces.
+func explainKey(e entry, unknown error) error {
+	switch {
+	case !isNull(e.value):
+		return unknown
+	case strings.Contains(e.key, ":"):
+		return fmt.Errorf("%.64q needs a space after the colon", e.key)
+	case e.key != "" && e.key[0] >= '0' && e.key[0] <= '9':
+		return fmt.Errorf("a comma split off %.64q; write numbers like 1200 or 0.5", e.key)
+	}
+	return unknown
+}
+
+func (d *decoder) preset(node *yaml.Node, target reflect.Value, at place) error {
+	var text string
+	if err := d.value(node, reflect.ValueOf(&text).Elem(), at); err != nil {
+		return err
+	}
+	presetter := target.Addr().Interface().(Presetter)
+	name, err := Choose(presetKey, text, presetter.Presets())
+	if err != nil {
+		return d.fail(at, err)
+	}
+	presetter.UsePreset(name)
+	return nil
+}
+
+// named decodes a mapping whose keys the user chooses, into a map or a keyed slice.
+func (d *decoder) named(node *yaml.Node, target reflect.Value, at place) error {
+	t := target.Type()
+	entries, err := d.entries(node, at, strings.TrimSpace)
+	if err != nil {
+		return err
+	}
+	target.SetZero()
+	if t.Kind() == reflect.Map && len(entries) > 0 {
+		target.Set(reflect.MakeMap(t))
+	}
+	for _, e := range entries {
+		element := fresh(t.Elem())
+		if err := d.value(e.value, element, d.enter(at, e.key, e.line)); err != nil {
+			return err
+		}
+		if t.Kind() == reflect.Map {
+			target.SetMapIndex(reflect.ValueOf(e.key).Convert(t.Key()), element)
+			continue
+		}
+		element.FieldByIndex(keyOf(t)).SetString(e.key)
+		target.Set(reflect.Append(target, element))
+	}
+	return nil
+}
+
+func (d *decoder) list(node *yaml.Node, target reflect.Value, at place) error {
+	if node.Kind != yaml.SequenceNode && !isNull(node) {
+		return d.fail(at, fmt.Errorf(`expected a list, not %s; start each item with "- ", or write [a, b]`, describe(node)))
+	}
+	if target.Kind() == reflect.Array && len(node.Content) != target.Len() {
+		return d.fail(at, fmt.Errorf("expected %d items, not %d", target.Len(), len(node.Content)))
+	}
+	target.SetZero()
+	if count := len(node.Content); target.Kind() == reflect.Slice && count > 0 {
+		target.Set(reflect.MakeSlice(target.Type(), 0, min(count, 1024)))
+	}
+	for i, item := range node.Content {
+		element := fresh(target.Type().Elem())
+		inner := d.enter(at, strconv.Itoa(i), item.Line)
+		inner.choices = at.choices
+		if err := d.value(item, element, inner); err != nil {
+			return err
+		}
+		if target.Kind() == reflect.Array {
+			target.Index(i).Set(element)
+		} else {
+			target.Set(reflect.Append(target, element))
+		}
+	}
+	return nil
+}
+
+// entries returns a mapping's pairs, with those merged in by "<<" last. Two
+// keys are the same if identity makes them so.
+func (d *decoder) entries(node *yaml.Node, at place, identity func(string) string) ([]entry, error) {
+	if node.Kind == yaml.AliasNode {
+		node = node.Alias
+	}
+	if node.Kind != yaml.MappingNode && !isNull(node) {
+		return nil, d.fail(at, fmt.Errorf(`expected keys with values, as in "key: value", not %s`, describe(node)))
+	}
+	var entries []entry
+	var merges []*yaml.Node
+	lines := map[string]int{}
+	for pair := range slices.Chunk(node.Content, 2) {
+		key, value := pair[0], pair[1]
+		here := place{path: at.path, line: key.Line}
+		first, repeated := lines[identity(key.Value)]
+		lines[identity(key.Value)] = key.Line
+		switch {
+		case key.Kind != yaml.ScalarNode:
+			return nil, d.fail(here, fmt.Errorf("a key must be a name, not %s", describe(key)))
+		case repeated:
+			return nil, d.fail(here, fmt.Errorf("duplicate key %.64q, first on line %d; keep one of them", key.Value, first))
+		case key.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
+			merges = value.Content
+		case key.Tag == "!!merge":
+			merges = []*yaml.Node{value}
+		default:
+			entries = append(entries, entry{key.Value, key.Line, value})
+		}
+	}
+	for _, merge := range merges {
+		merged, err := d.entries(merge, at, identity)
+		if err != nil {
+			return nil, err
+		}
+		for _, e := range merged {
+			if _, overridden := lines[identity(e.key)]; !overridden {
+				lines[identity(e.key)] = e.line
+				entries = append(entries, e)
+			}
+		}
+	}
+	return entries, nil
+}
+
+func describe(node *yaml.Node) string {
+	switch node.Kind {
+	case yaml.MappingNode:
+		return "keys with values"
+	case yaml.SequenceNode:
+		return "a list"
+	case yaml.AliasNode:
+		return "an alias"
+	default:
+		return fmt.Sprintf("%.64q", node.Value)
+	}
+}
