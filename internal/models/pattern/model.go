@@ -1,0 +1,182 @@
+package pattern
+
+import (
+	"cmp"
+	"context"
+	"math/rand/v2"
+	"time"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/tensor"
+)
+
+const (
+	maxRollouts = 1000
+	// spareBuffers bounds the memory that is kept for reuse.
+	spareBuffers = 8
+)
+
+// Hooks tell a harness what the model did. They run on the worker's thread,
+// and any may be nil. Rollouts are numbered from 0 in the order of their starts,
+// and each chunk carries that number in its field "rollout".
+type Hooks struct {
+	// Drew gets a stamp for each frame, just before the frames are handed over.
+	// It must not keep the slice.
+	Drew func(rollout int, stamps []Stamp)
+	// Cached follows each write to the cache. It says whether a token left the
+	// window, and whether the cache differed from a plain list kept beside it.
+	Cached func(rollout int, rolled, mismatch bool)
+}
+
+// Model draws the test picture.
+type Model struct {
+	options Options
+	clock   clock.Clock
+	random  *rand.Rand
+	hooks   Hooks
+	faults  map[int]Fault
+	painter *painter
+	spare   chan *buffer
+	started int
+}
+
+// New returns the model, or the error of Options.Validate. The source draws the step jitter.
+func New(options Options, clk clock.Clock, source rand.Source, hooks Hooks) (*Model, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	return &Model{
+		options: options,
+		clock:   clk,
+		random:  rand.New(source),
+		hooks:   hooks,
+		faults:  mergeFaults(options.Faults),
+		spare:   make(chan *buffer, spareBuffers),
+	}, nil
+}
+
+// mergeFaults lets several faults name one step. Their stalls add up.
+func mergeFaults(faults []Fault) map[int]Fault {
+	merged := make(map[int]Fault, len(faults))
+	for _, fault := range faults {
+		earlier := merged[fault.Step]
+		merged[fault.Step] = Fault{
+			Error: cmp.Or(earlier.Error, fault.Error),
+			Fatal: earlier.Fatal || fault.Fatal,
+			Panic: cmp.Or(earlier.Panic, fault.Panic),
+			Stall: earlier.Stall + fault.Stall,
+			Empty: earlier.Empty || fault.Empty,
+		}
+	}
+	return merged
+}
+
+// Describe implements model.Model.
+func (m *Model) Describe(context.Context) (model.Info, error) {
+	return model.Info{
+		Name:        "pattern",
+		Description: "A test picture. Its top band is red while W is held, and blue otherwise.",
+		Width:       m.options.Size.Width,
+		Height:      m.options.Size.Height,
+		Rate:        m.options.FPS,
+		Frames:      m.options.Frames,
+		Input: input.Spec{
+			Keys:       input.DefaultKeys(),
+			BasePrompt: "A test picture.",
+			Events: []input.TextEvent{
+				{ID: "portal", Label: "Portal", Prompt: "A portal opens in the test picture."},
+				{ID: "storm", Label: "Storm", Prompt: "A storm crosses the test picture."},
+				{ID: "fireworks", Label: "Fireworks", Prompt: "Fireworks light the test picture."},
+			},
+		},
+		MaxRollouts: maxRollouts,
+		AutoStart:   m.options.AutoStart,
+		StayOpen:    m.options.StayOpen,
+	}, nil
+}
+
+// Load implements model.Model.
+func (m *Model) Load(context.Context) error {
+	m.painter = newPainter(m.options.Size, m.options.Layout, m.options.DType)
+	return nil
+}
+
+// Start implements model.Model.
+func (m *Model) Start(ctx context.Context, _ model.Start) (model.Rollout, error) {
+	if err := m.waitUntil(ctx, m.clock.Now().Add(m.options.StartTime)); err != nil {
+		return nil, err
+	}
+	tokens, err := newTokenStore(m.options.Cache)
+	if err != nil {
+		return nil, err
+	}
+	number := m.started
+	m.started++
+	return withOptions(&rollout{model: m, number: number, tokens: tokens, fields: map[string]any{"rollout": number}}), nil
+}
+
+// Close implements model.Model.
+func (m *Model) Close() error { return nil }
+
+func (m *Model) waitUntil(ctx context.Context, deadline time.Time) error {
+	left := m.clock.Until(deadline)
+	if left <= 0 {
+		return ctx.Err()
+	}
+	timer := m.clock.Timer(left)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return nil
+	case <-ctx.Done():
+		return ctx.Err()
+	}
+}
+
+// buffer is the memory of one chunk.
+type buffer struct {
+	data    []byte
+	shape   []int
+	release func()
+}
+
+// draw returns a chunk with one frame for each stamp.
+func (m *Model) draw(stamps []Stamp) model.Chunk {
+	if len(stamps) == 0 {
+		return model.Chunk{}
+	}
+	b := m.takeBuffer()
+	size := len(stamps) * m.painter.frameBytes()
+	if cap(b.data) < size {
+		b.data = make([]byte, max(size, m.options.Frames*m.painter.frameBytes()))
+	}
+	b.shape = m.painter.appendShape(b.shape[:0], len(stamps))
+	m.painter.paint(b.data[:size], stamps)
+	chunk := model.Chunk{
+		Tensor:  tensor.Tensor{DType: m.options.DType, Shape: b.shape, Data: b.data[:size]},
+		Release: b.release,
+	}
+	if m.options.DeclareLayout {
+		chunk.Layout = m.options.Layout
+	}
+	return chunk
+}
+
+func (m *Model) takeBuffer() *buffer {
+	select {
+	case b := <-m.spare:
+		return b
+	default:
+	}
+	b := new(buffer)
+	b.release = func() {
+		select {
+		case m.spare <- b:
+		default:
+		}
+	}
+	return b
+}
