@@ -2,11 +2,14 @@ package scenario
 
 import (
 	"path/filepath"
+	"strings"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/worldtick/worldtick/internal/models/pattern"
 	"github.com/worldtick/worldtick/internal/needs"
 )
 
@@ -39,6 +42,195 @@ func TestReferenceScenariosRoundTrip(t *testing.T) {
 			t.Fatal(err)
 		}
 		requireRoundTrip(t, s)
-		t.Logf("\n%s", s.Marshal())
 	}
+}
+
+const everything = `
+description: "Uses: everything"
+seed: 0
+duration: 30s
+fidelity: core
+server:
+  max_waiting: 2
+  input_policy: eager
+  timer_lateness: 40us
+  script: [{at: 29s, do: shutdown}]
+model:
+  preset: self-forcing
+  fps: 30000/1001
+  input_frames: 6
+  faults: [{step: 0, error: out of memory}]
+clients:
+  player:
+    link: {preset: lte, loss: 3%, rate: 4Mbit}
+    script:
+      - {at: 0s, do: connect, inputs: {prompt: "a, b"}}
+      - {at: 1s, do: tap, key: w, hold: 0s, every: 2s, times: 3}
+      - {at: 2s, do: event, id: storm, state: hold}
+      - {at: 3s, do: send, text: '{"type": 1}', bytes: 70000}
+      - {at: 4s, do: gamepad, left_x: -0.5, stop: true}
+      - {at: 5s, do: link, loss: 0%}
+      - {at: 6s, do: link, preset: bad-lte}
+  crowd:
+    copies: 2
+    stagger: 1s
+    script: [{at: 1s, do: watch, of: player}]
+expect:
+  - player.latency.p90 <= 1.25s
+  - crowd.bitrate > 480kbit
+  - crowd-2.errors != 1
+  - server.steps == 4
+`
+
+func TestHowPeopleWriteItMakesNoDifference(t *testing.T) {
+	loose := strings.NewReplacer(
+		"\n", "\r\n", "40us", "40 µs", "4Mbit", "4 Mbps", "3%", "3 %", "30000/1001", "29.97", "eager", "Eager", "core", "CORE",
+		"do: tap", "Do: TAP", "of: player", "of: Player", "player.latency.p90 <= 1.25s", "Player.Latency.P90≤1250 ms",
+		"480kbit", "480000", "server.steps", "SERVER.steps", "bad-lte", "Bad LTE",
+	).Replace(everything)
+	if diff := cmp.Diff(mustParse(t, everything), mustParse(t, "\ufeff"+loose), sameScenario); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestErrorsNameTheLineAndTheCure(t *testing.T) {
+	const head = "duration: 1s\nclients:\n  p:\n    script:\n      - {at: 0s, do: connect}\n"
+	line := func(text string) string { return head + "      - " + text }
+	expect := func(text string) string { return head + "expect: [" + text + "]" }
+	cases := [][3]string{
+		{"seed: 2", ":1:", "duration: 30s"},
+		{"seed: 2\nduration: 25h", ":2:", "limit of 24h"},
+		{"version: 2\nnew_key: 1", ":1:", "not version 2"},
+		{head + "model: {size: 5000x8}", ":6:", "4096"},
+		{head + "model:\n  fps: 8\n  frames: 1025", ":8:", "1024"},
+		{head + "model:\n  fps: 8\n  frames: 0", ":8:", "frames"},
+		{head + "server: {input_policy: eagre}", ":6:", "eager"},
+		{head + "  server: {}", ":6:", "any name but"},
+		{head + "  P: {}", ":6:", "two clients"},
+		{head + "  q: {copies: 1000}", ":6:", "limit of 1000 simulated clients"},
+		{head + "    link: {loss: 0.03}", ":6:", "no % sign"},
+		{head + "    link: {loss: 101%}", ":6:", "0% to 100%"},
+		{head + "    link: {rate: 4000}", ":6:", "with a unit"},
+		{head + "    link: {rate: 4MB/s}", ":6:", "may mean bytes"},
+		{head + "    link: {delay: -1ms}", ":6:", "negative"},
+		{line("{at: 1s, do: keydwn, key: w}"), ":6:", `did you mean "keydown"`},
+		{line("{at: 1s, do: tap, hold: 1s}"), ":6:", "tap needs key"},
+		{line("{at: 1s, do: keydown, key: w, hold: 1s}"), ":6:", `keydown does not take "hold"`},
+		{line("{do: vanish}"), ":6:", `"at" is missing`},
+		{line("{at: 1s, do: pli, times: 2}"), ":6:", `needs "every"`},
+		{line("{at: 1s, do: pli, every: 1s, times: 0}"), ":6:", "at least 1"},
+		{line("{at: 1s, do: pli, every: 0s}"), ":6:", "must be positive"},
+		{line("{at: 0s, do: pli, every: 1ns}"), ":6:", "limit of 20000000 actions"},
+		{line("{at: 1s, do: watch, of: q}"), ":6:", `unknown client "q"`},
+		{expect("p.frames_shwn > 1"), ":6:", `did you mean "frames_shown"`},
+		{expect("p.steps > 1"), ":6:", "did you mean server.steps"},
+		{expect("q.errors > 1"), ":6:", `did you mean "p"`},
+		{expect("p.errors = 1"), ":6:", "use one of =="},
+		{expect("p.errors > 1s"), ":6:", "not a number"},
+		{expect("p.latency.p50 < 300"), ":6:", "no unit"},
+	}
+	for _, c := range cases {
+		_, err := Parse("f", []byte(c[0]))
+		if err == nil || !strings.HasPrefix(err.Error(), "f"+c[1]) || !strings.Contains(err.Error(), c[2]) {
+			t.Errorf("%s\n got %v\nwant %s and %s", c[0], err, c[1], c[2])
+		}
+	}
+}
+
+func TestCrowdsAreSpelledOut(t *testing.T) {
+	s := mustParse(t, everything)
+	var got []string
+	for _, client := range s.Everyone()[1:] {
+		for action := range client.Timeline(s.Duration) {
+			got = append(got, client.Name+" "+action.At.String())
+		}
+	}
+	for _, expectation := range s.Expectations()[1:3] {
+		got = append(got, expectation.String())
+	}
+	want := []string{"crowd-1 1s", "crowd-2 2s", "crowd-1.bitrate > 480kbit", "crowd-2.bitrate > 480kbit"}
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestTimelineMergesRepeatsInOrder(t *testing.T) {
+	s := mustParse(t, `
+duration: 4s
+clients:
+  p:
+    script:
+      - {at: 1s, do: tap, key: w, hold: 1s, every: 1s, times: 2}
+      - {at: 0s, do: pli, every: 2s}`)
+	var got []string
+	for action := range s.Clients[0].Timeline(s.Duration) {
+		got = append(got, action.At.String()+" "+string(action.Do))
+	}
+	if want := "0s pli,1s keydown,2s keyup,2s keydown,2s pli,3s keyup"; strings.Join(got, ",") != want {
+		t.Errorf("got %q, want %s", got, want)
+	}
+}
+
+func TestExpectationsCompare(t *testing.T) {
+	for op, want := range map[string][3]bool{
+		"==": {false, true, false}, "!=": {true, false, true}, "<": {true, false, false},
+		"<=": {true, true, false}, ">": {false, false, true}, ">=": {false, true, true},
+	} {
+		e := Expectation{Op: op, Value: 2}
+		if got := [3]bool{e.Holds(1), e.Holds(2), e.Holds(3)}; got != want {
+			t.Errorf("%s gave %v", op, got)
+		}
+	}
+}
+
+func TestAFileStaysValidAsLinesAreAppended(t *testing.T) {
+	head := Default()
+	head.Linger = time.Second
+	head.Clients = []Client{NewClient("player", Action{Do: Connect})}
+	long := strings.Repeat("some\nwords, {x}: ", 40)
+	text := head.MarshalHead()
+	for _, action := range []Action{
+		{At: time.Second, Do: StepTook, Took: 5},
+		{At: 2 * time.Second, Do: Send, Text: long},
+		{At: 3 * time.Second, Do: StepTook, Took: 7, Error: "failed"},
+	} {
+		text = append(text, action.MarshalLine()...)
+		if s := mustParse(t, string(text)); s.Duration != action.At+time.Second {
+			t.Errorf("the duration is %v after a line at %v", s.Duration, action.At)
+		}
+	}
+	want := Default()
+	want.Duration = 4 * time.Second
+	want.Clients = []Client{NewClient("player", Action{Do: Connect}, Action{At: 2 * time.Second, Do: Send, Text: long})}
+	want.Model.StepTimes, want.Model.Faults = []time.Duration{5, 7}, []pattern.Fault{{Step: 1, Error: "failed"}}
+	if diff := cmp.Diff(want, mustParse(t, string(text)), sameScenario); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	f.Add(everything)
+	f.Add("linger: 1s\nclients: {a: {script: [{at: 1s, do: step_took, took: 1ms}]}}")
+	f.Fuzz(func(t *testing.T, text string) {
+		if s, err := Parse("f", []byte(text)); err == nil {
+			requireRoundTrip(t, s)
+		} else if !strings.HasPrefix(err.Error(), "f:") {
+			t.Fatalf("the error names no file: %v", err)
+		}
+	})
+}
+
+func FuzzExpectation(f *testing.F) {
+	for _, seed := range []string{"a.latency.p50 <= 1.25 s", "a.bitrate>2 Mbit/s", "server.steps != 4"} {
+		f.Add(seed)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var first, second Expectation
+		if first.UnmarshalText([]byte(text)) != nil {
+			return
+		}
+		if err := second.UnmarshalText([]byte(first.String())); err != nil || first != second {
+			t.Fatalf("%q reads back as %q, %v", first, second, err)
+		}
+	})
 }
