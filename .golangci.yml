@@ -34,11 +34,13 @@ linters:
           files: ["**/core/**", "**/internal/**", "!**/sim/**", "!**/gpu/**", "!**/cmd/**", "!$test"]
           deny:
             - {pkg: github.com/worldtick/worldtick/sim, desc: the core must not know that it is simulated}
+            - {pkg: github.com/worldtick/worldtick/internal/sim, desc: the core must not know that it is simulated}
             - {pkg: github.com/worldtick/worldtick/gpu, desc: a device is handed to the core by cmd}
         production-binary:
           files: ["**/cmd/worldtick/**", "!$test"]
           deny:
             - {pkg: github.com/worldtick/worldtick/sim, desc: the server does not link the simulator}
+            - {pkg: github.com/worldtick/worldtick/internal/sim, desc: the server does not link the simulator}
             - {pkg: testing, desc: the server does not link the testing package}
         pion:
           files: ["!**/internal/rtc/**", "!**/internal/codec/**", "!**/sim/**"]
@@ -55,4 +57,4 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: (_test\.go$|^(cmd|sim|gpu)/|^internal/(bench|e2e)/)
+        path: (_test\.go$|^(cmd|sim|gpu)/|^internal/(bench|e2e|sim)/)

@@ -34,6 +34,8 @@ type Watched interface {
 
 // Start is what a rollout begins with.
 type Start struct {
+	// Session numbers the player's session from 1. It is 0 for a warm-up or a render.
+	Session int
 	// Generation counts the session's resets.
 	Generation int
 	// Inputs has a value for each declared start input, apart from files left out.
