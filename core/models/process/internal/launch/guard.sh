@@ -1,0 +1,18 @@
+# Outlives the server to clean up after a worker. $1 is the worker's folder and
+# $2 an entry that is in the environment of the worker and of nothing else.
+# Standard input names process groups, and ends when the server closes it or dies.
+trap '' HUP INT TERM
+groups=
+while read -r group; do groups="$groups -$group"; done
+for group in $groups; do kill -s KILL -- "$group"; done
+
+# Descendants that left their group still have the entry. Repeat, as they may fork.
+for _ in 1 2 3 4 5; do
+	found=$(grep -lsxzF -- "$2" /proc/[0-9]*/environ)
+	[ -n "$found" ] || break
+	for path in $found; do
+		pid=${path#/proc/}
+		kill -s KILL "${pid%/environ}"
+	done
+done
+rm -rf -- "$1"

@@ -1,0 +1,104 @@
+package wire
+
+import (
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/timeline"
+)
+
+// Description is the result of "describe".
+type Description struct {
+	Name         string        `json:"name"`
+	Description  string        `json:"description"`
+	Width        int           `json:"width"`
+	Height       int           `json:"height"`
+	Rate         timeline.Rate `json:"fps"`
+	Frames       int           `json:"frames"`
+	Keys         []input.Key   `json:"keys"`
+	Needs        []input.Need  `json:"needs"`
+	MaxRollouts  int           `json:"max_rollouts"`
+	WarmupChunks int           `json:"warmup_chunks"`
+	StartInputs  []startInput  `json:"start_inputs"`
+	AutoStart    bool          `json:"auto_start"`
+	StayOpen     bool          `json:"stay_open"`
+	// Assets is a folder's path, or empty.
+	Assets string `json:"assets"`
+	Routes bool   `json:"routes"`
+	Tailoring
+}
+
+// Tailoring is the part of a description that a rollout may replace. Nil keeps what was declared.
+type Tailoring struct {
+	Prompt *string           `json:"prompt"`
+	Events []input.TextEvent `json:"events"`
+	Camera *camera           `json:"camera"`
+}
+
+type startInput struct {
+	Name     string          `json:"name"`
+	Label    string          `json:"label"`
+	Kind     model.InputKind `json:"kind"`
+	Required bool            `json:"required"`
+	Text     string          `json:"text"`
+	Number   float64         `json:"number"`
+	Min      float64         `json:"min"`
+	Max      float64         `json:"max"`
+	Choices  []string        `json:"choices"`
+	Accept   string          `json:"accept"`
+}
+
+type camera struct {
+	MoveSpeed       float64      `json:"move_speed"`
+	TurnSpeed       float64      `json:"turn_speed"`
+	LookSpeed       float64      `json:"look_speed"`
+	Axes            input.Axes   `json:"axes"`
+	Start           input.Pose   `json:"start"`
+	Intrinsics      lens         `json:"intrinsics"`
+	WorldScale      float64      `json:"world_scale"`
+	Trace           []input.Pose `json:"trace"`
+	TraceIntrinsics []lens       `json:"trace_intrinsics"`
+}
+
+// lens is fx, fy, cx and cy.
+type lens [4]float64
+
+func (l lens) intrinsics() input.Intrinsics {
+	return input.Intrinsics{FX: l[0], FY: l[1], CX: l[2], CY: l[3]}
+}
+
+// Info returns what was declared, apart from the assets and routes.
+func (d *Description) Info() model.Info {
+	info := model.Info{
+		Name: d.Name, Description: d.Description, Width: d.Width, Height: d.Height, Rate: d.Rate, Frames: d.Frames,
+		Input:       d.Apply(input.Spec{Keys: d.Keys, Needs: d.Needs}),
+		MaxRollouts: d.MaxRollouts, WarmupChunks: d.WarmupChunks, AutoStart: d.AutoStart, StayOpen: d.StayOpen,
+	}
+	for _, field := range d.StartInputs {
+		info.StartInputs = append(info.StartInputs, model.StartInput{
+			Name: field.Name, Label: field.Label, Kind: field.Kind, Required: field.Required,
+			Default: model.Value{Text: field.Text, Number: field.Number},
+			Min:     field.Min, Max: field.Max, Choices: field.Choices, Accept: field.Accept,
+		})
+	}
+	return info
+}
+
+// Apply returns spec with the parts that t gives.
+func (t *Tailoring) Apply(spec input.Spec) input.Spec {
+	if t.Prompt != nil {
+		spec.BasePrompt = *t.Prompt
+	}
+	if t.Events != nil {
+		spec.Events = t.Events
+	}
+	if c := t.Camera; c != nil {
+		spec.Camera = input.CameraSpec{
+			MoveSpeed: c.MoveSpeed, TurnSpeed: c.TurnSpeed, LookSpeed: c.LookSpeed, Axes: c.Axes, Start: c.Start,
+			Intrinsics: c.Intrinsics.intrinsics(), WorldScale: c.WorldScale, Trace: c.Trace,
+		}
+		for _, l := range c.TraceIntrinsics {
+			spec.Camera.TraceIntrinsics = append(spec.Camera.TraceIntrinsics, l.intrinsics())
+		}
+	}
+	return spec
+}

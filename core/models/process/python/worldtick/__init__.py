@@ -1,0 +1,47 @@
+"""Serve a real-time video model to a browser with worldtick.
+
+Subclass `Model`, give it an `Info`, write `reset` and `step`, call `serve`, and run
+`worldtick serve -- python my_model.py`. `worldtick.cache` has a ring cache for torch.
+"""
+
+from ._info import (
+    DEFAULT_KEYS,
+    Camera,
+    ChoiceInput,
+    FileInput,
+    Info,
+    NumberInput,
+    Tailoring,
+    TextEvent,
+    TextInput,
+)
+from ._model import Model, Retryable, Rollout
+from ._routes import Request, Response
+from ._serve import serve
+from ._start import Start, Upload
+from ._step import Drive, Event, Frames, Segment, Step
+
+__all__ = [
+    "DEFAULT_KEYS",
+    "Camera",
+    "ChoiceInput",
+    "Drive",
+    "Event",
+    "FileInput",
+    "Frames",
+    "Info",
+    "Model",
+    "NumberInput",
+    "Request",
+    "Response",
+    "Retryable",
+    "Rollout",
+    "Segment",
+    "Start",
+    "Step",
+    "Tailoring",
+    "TextEvent",
+    "TextInput",
+    "Upload",
+    "serve",
+]

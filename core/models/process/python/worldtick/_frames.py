@@ -1,0 +1,77 @@
+"""Copies a tensor into shared memory, once, in the order in which it lies in its own."""
+
+import math
+import mmap
+import sys
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from ._wire import Body
+
+Lease = Callable[[int], tuple[int, mmap.mmap]]
+"""Takes a size in bytes, and returns a buffer's number and its memory."""
+
+DTYPES = ("uint8", "float16", "bfloat16", "float32")
+
+
+def write_frames(frames: Any, lease: Lease) -> Body | None:
+    """Copy frames into a leased buffer and describe them. Return None if there are none."""
+    if frames is None:
+        return None
+    if not hasattr(frames, "shape"):
+        raise TypeError(
+            f"frames must be a numpy array, a torch tensor or None, not a {type(frames).__name__}"
+        )
+    if math.prod(frames.shape) == 0:
+        return None
+    torch = sys.modules.get("torch")
+    if torch and isinstance(frames, torch.Tensor):
+        return _write_tensor(torch, frames.detach(), lease)
+    # CuPy refuses an implicit copy to the host.
+    return _write_array(frames.get() if hasattr(frames, "get") else np.asarray(frames), lease)
+
+
+def _write_array(array: Any, lease: Lease) -> Body:
+    name = _dtype(array.dtype.name)
+    dtype = array.dtype if name == "bfloat16" else np.dtype(name)
+    order = _memory_order(array.shape, array.strides)
+    source = array.transpose(order)
+    buffer, memory = lease(array.size * dtype.itemsize)
+    np.copyto(np.frombuffer(memory, dtype, array.size).reshape(source.shape), source)
+    return _description(buffer, name, array.shape, order)
+
+
+def _write_tensor(torch: Any, tensor: Any, lease: Lease) -> Body:
+    name = _dtype(str(tensor.dtype).removeprefix("torch."))
+    dtype = getattr(torch, name)
+    order = _memory_order(tensor.shape, tensor.stride())
+    source = tensor.permute(order)
+    buffer, memory = lease(tensor.numel() * dtype.itemsize)
+    torch.frombuffer(memory, dtype=dtype, count=tensor.numel()).view(source.shape).copy_(source)
+    return _description(buffer, name, tensor.shape, order)
+
+
+def _dtype(name: str) -> str:
+    if name == "float64":
+        return "float32"
+    if name not in DTYPES:
+        raise TypeError(f"frames have dtype {name}; convert them to one of {', '.join(DTYPES)}")
+    return name
+
+
+def _memory_order(shape: Sequence[int], strides: Sequence[int]) -> list[int]:
+    """Return the axes from slowest to fastest, so that a permuted view is not transposed."""
+    axes = list(range(len(shape)))
+    if any(stride == 0 and size > 1 for size, stride in zip(shape, strides, strict=True)):
+        return axes
+    return sorted(axes, key=lambda axis: -abs(strides[axis]))
+
+
+def _description(buffer: int, dtype: str, shape: Sequence[int], order: list[int]) -> Body:
+    strides, stride = [0] * len(shape), 1
+    for axis in reversed(order):
+        strides[axis] = stride
+        stride *= shape[axis]
+    return {"buffer": buffer, "dtype": dtype, "shape": list(shape), "strides": strides}

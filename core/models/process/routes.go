@@ -1,0 +1,76 @@
+package process
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+
+	"github.com/worldtick/worldtick/core/models/process/internal/wire"
+)
+
+const (
+	maxRouteBody    = 16 << 20
+	maxRoutesAtOnce = 16
+)
+
+// route hands a request to rank 0, which answers it off the model's thread.
+func (m *remoteModel) route(out http.ResponseWriter, request *http.Request) {
+	w := m.current.Load()
+	select {
+	case m.routeSlots <- struct{}{}:
+		defer func() { <-m.routeSlots }()
+	case <-request.Context().Done():
+		return
+	}
+	body, err := io.ReadAll(http.MaxBytesReader(out, request.Body, maxRouteBody))
+	if err != nil {
+		http.Error(out, fmt.Sprintf("the request's body must be at most %d bytes", maxRouteBody), http.StatusRequestEntityTooLarge)
+		return
+	}
+	select {
+	case <-w.connected:
+	default:
+		http.Error(out, "the model is starting", http.StatusServiceUnavailable)
+		return
+	}
+	in := w.openInbox()
+	defer w.closeInbox(in)
+	message, err := wire.Encode("http", in.id, describeRequest(request), body)
+	if err != nil {
+		http.Error(out, err.Error(), http.StatusBadRequest)
+		return
+	}
+	w.leader.send(message, nil)
+	select {
+	case answer := <-in.messages:
+		respond(out, answer)
+	case <-w.ending:
+		http.Error(out, "the model is restarting", http.StatusServiceUnavailable)
+	case <-request.Context().Done():
+	}
+}
+
+func describeRequest(request *http.Request) wire.Request {
+	headers := map[string]string{}
+	for name, values := range request.Header {
+		// These carry the server's token, which the model has no use for.
+		if name != "Authorization" && name != "Cookie" {
+			headers[strings.ToLower(name)] = strings.Join(values, ", ")
+		}
+	}
+	return wire.Request{Method: request.Method, Path: request.URL.Path, Query: request.URL.RawQuery, Headers: headers}
+}
+
+func respond(out http.ResponseWriter, answer wire.Message) {
+	var response wire.Response
+	if answer.Type != "result" || answer.Decode(&response) != nil || response.Status < 200 || response.Status > 599 {
+		http.Error(out, "the model's route failed; see the server's log", http.StatusInternalServerError)
+		return
+	}
+	for name, value := range response.Headers {
+		out.Header().Set(name, value)
+	}
+	out.WriteHeader(response.Status)
+	_, _ = out.Write(answer.Attachment)
+}
