@@ -1,10 +1,16 @@
 package scenario
 
 import (
+	_ "embed"
 	"slices"
 
 	"github.com/worldtick/worldtick/internal/strictyaml"
 )
+
+// Starter is a commented scenario that passes, to begin one's own from.
+//
+//go:embed starter.yaml
+var Starter string
 
 // Marshal returns the text of a file, with no defaults but the version. Parse reads it back.
 func (s *Scenario) Marshal() []byte {

@@ -64,10 +64,17 @@ func checkExpansion(name string, root *yaml.Node) error {
 	return walk(root, 0, 0)
 }
 
-var (
-	syntaxMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-	tabIndent     = regexp.MustCompile(`(?m)^[ -]*\t[ \t]*[^\s#]`)
-)
+var syntaxMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
+
+// slips are hard to see, and the parser's own words for them mislead.
+var slips = []struct {
+	pattern *regexp.Regexp
+	message string
+}{
+	{regexp.MustCompile(`(?m)^[ -]*\t[ \t]*[^\s#]`), "this line is indented with a tab; use spaces"},
+	{regexp.MustCompile(`(?m)(^[ -]*|:)\x{a0}`), "this line has a no-break space, as text from a web page may; type a plain space"},
+	{regexp.MustCompile("(?m)^```"), "this line is a Markdown fence; remove it"},
+}
 
 // cures are for the parser's commonest complaints, by a part of their text.
 var cures = [][2]string{
@@ -85,9 +92,10 @@ var cures = [][2]string{
 
 // explainSyntax gives the parser's error a line and a cure.
 func explainSyntax(name string, text []byte, err error) error {
-	if tab := tabIndent.FindIndex(text); tab != nil {
-		line := 1 + bytes.Count(text[:tab[0]], []byte("\n"))
-		return &Error{File: name, Line: line, Err: errors.New("this line is indented with a tab; use spaces")}
+	for _, slip := range slips {
+		if found := slip.pattern.FindIndex(text); found != nil {
+			return &Error{File: name, Line: 1 + bytes.Count(text[:found[0]], []byte("\n")), Err: errors.New(slip.message)}
+		}
 	}
 	parts := syntaxMessage.FindStringSubmatch(err.Error())
 	if parts == nil {
