@@ -8,8 +8,9 @@ import (
 	"github.com/worldtick/worldtick/core/tensor"
 )
 
-// colourTolerance is how far the mean of a flat area may drift in an encoder, in levels.
-const colourTolerance = 18
+// These bound how far the mean of a flat area may drift in an encoder, in levels.
+// The least is too little for a wrong range, and the most too little for a wrong colour.
+const leastTolerance, mostTolerance = 18, 72
 
 // Reference tells a viewer what the model draws at one size. It is safe for concurrent use.
 type Reference struct{ painter *painter }
@@ -59,15 +60,32 @@ func (r *Reference) CheckColours(picture *media.I420, stamp Stamp) error {
 	if stamp.Keys&forward != 0 {
 		band = red
 	}
-	if err := checkArea(picture, r.painter.band, band); err != nil {
+	tolerance := min(leastTolerance+3*r.damage(picture, stamp), mostTolerance)
+	if err := checkArea(picture, r.painter.band, band, tolerance); err != nil {
 		return fmt.Errorf("the band %w", err)
 	}
 	for bar, colour := range barColours {
-		if err := checkArea(picture, r.painter.barAt(bar), colour); err != nil {
+		if err := checkArea(picture, r.painter.barAt(bar), colour, tolerance); err != nil {
 			return fmt.Errorf("colour bar %d %w", bar, err)
 		}
 	}
 	return nil
+}
+
+// damage says how coarsely a picture was encoded, by the spread among cells of
+// the stamp that were drawn alike. A wrong range or matrix adds none.
+func (r *Reference) damage(picture *media.I420, stamp Stamp) int {
+	if r.painter.cell == 0 {
+		return mostTolerance
+	}
+	bits := stamp.encode()
+	lowest, highest := [2]byte{255, 255}, [2]byte{}
+	for bit := range stampBits {
+		corner, shade := r.painter.cellAt(bit).Min, bits.bit(bit)
+		level := picture.Y[corner.Y*picture.Width+corner.X]
+		lowest[shade], highest[shade] = min(lowest[shade], level), max(highest[shade], level)
+	}
+	return max(int(highest[0])-int(lowest[0]), int(highest[1])-int(lowest[1]))
 }
 
 func (r *Reference) checkSize(picture *media.I420) error {
@@ -79,7 +97,7 @@ func (r *Reference) checkSize(picture *media.I420) error {
 }
 
 // checkArea passes over an area so thin that its neighbours bleed into all of it.
-func checkArea(picture *media.I420, area image.Rectangle, colour rgb) error {
+func checkArea(picture *media.I420, area image.Rectangle, colour rgb, tolerance int) error {
 	if area.Dx() < 8 || area.Dy() < 8 {
 		return nil
 	}
@@ -92,7 +110,7 @@ func checkArea(picture *media.I420, area image.Rectangle, colour rgb) error {
 	}
 	want := toYUV(colour)
 	for i := range got {
-		if max(got[i]-want[i], want[i]-got[i]) > colourTolerance {
+		if max(got[i]-want[i], want[i]-got[i]) > tolerance {
 			return fmt.Errorf("has YUV %v, and the model drew %v", got, want)
 		}
 	}
