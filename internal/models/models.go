@@ -11,16 +11,17 @@ import (
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/backend"
+	"github.com/worldtick/worldtick/internal/models/flyover"
 	"github.com/worldtick/worldtick/internal/models/pattern"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/strictyaml"
 )
 
 // Default is the model that runs when none is named.
-const Default = "pattern"
+const Default = "flyover"
 
 // Names returns the built-in models.
-func Names() []string { return []string{"pattern"} }
+func Names() []string { return []string{"flyover", "pattern"} }
 
 // Choice is what the flags say about the model.
 type Choice struct {
@@ -50,6 +51,13 @@ func New(choice Choice, clk clock.Clock, source rand.Source) (model.Model, error
 }
 
 func build(name string, choice Choice, clk clock.Clock, source rand.Source) (model.Model, error) {
+	if name == "flyover" {
+		options := flyover.DefaultOptions()
+		if err := strictyaml.SetAll(&options, choice.Options); err != nil {
+			return nil, err
+		}
+		return flyover.New(options), options.Validate()
+	}
 	options := scenario.Model{Options: pattern.DefaultOptions()}
 	if err := strictyaml.SetAll(&options, choice.Options); err != nil {
 		return nil, err
