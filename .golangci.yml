@@ -43,7 +43,7 @@ linters:
             - {pkg: github.com/worldtick/worldtick/internal/sim, desc: the server does not link the simulator}
             - {pkg: testing, desc: the server does not link the testing package}
         pion:
-          files: ["!**/internal/rtc/**", "!**/internal/codec/**", "!**/sim/**"]
+          files: ["!**/internal/rtc/**", "!**/internal/codec/**", "!**/internal/e2e/**/*_test.go", "!**/internal/e2e/*_test.go", "!**/sim/**"]
           deny:
             - {pkg: github.com/pion, desc: "only rtc, codec and sim speak to pion"}
     forbidigo:

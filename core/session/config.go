@@ -1,9 +1,12 @@
 package session
 
 import (
+	"errors"
+	"fmt"
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/internal/drive"
 )
 
 // Config holds the rules that an operator can set. Start from DefaultConfig.
@@ -47,6 +50,7 @@ type Config struct {
 
 // DefaultConfig returns the rules for one player and no waiting line.
 func DefaultConfig() Config {
+	limits := drive.DefaultLimits()
 	return Config{
 		MaxSessions:          1,
 		InputPolicy:          input.Aligned,
@@ -56,13 +60,58 @@ func DefaultConfig() Config {
 		MaxStepFailures:      3,
 		PerfLogEvery:         5,
 		WarmupChunks:         -1,
-		LoadTimeout:          30 * time.Minute,
-		StartTimeout:         2 * time.Minute,
-		StepTimeout:          30 * time.Second,
+		LoadTimeout:          limits.Load,
+		StartTimeout:         limits.Start,
+		StepTimeout:          limits.Step,
 		MaxMessageBytes:      64 << 10,
 		MaxMessagesPerSecond: 1000,
 		MaxBufferedEvents:    1024,
-		MaxFrameSide:         4096,
-		MaxChunkFrames:       1024,
+		MaxFrameSide:         limits.MaxFrameSide,
+		MaxChunkFrames:       limits.MaxChunkFrames,
+	}
+}
+
+// Validate reports each setting that is out of range, by its name.
+func (c *Config) Validate() error {
+	const most, longest = 1 << 30, 10 * 365 * 24 * time.Hour
+	policy := c.InputPolicy
+	return errors.Join(
+		policy.UnmarshalText([]byte(policy)),
+		within("max_sessions", c.MaxSessions, 1, most),
+		within("max_waiting", c.MaxWaiting, 0, most),
+		within("playout_margin", c.PlayoutMargin, 0, 10),
+		within("resume_grace", c.ResumeGrace, 0, longest),
+		within("time_limit", c.TimeLimit, 0, longest),
+		within("idle_limit", c.IdleLimit, 0, longest),
+		within("connect_timeout", c.ConnectTimeout, time.Millisecond, longest),
+		within("silence_timeout", c.SilenceTimeout, time.Millisecond, longest),
+		within("max_step_failures", c.MaxStepFailures, 1, most),
+		within("perf_log_every", c.PerfLogEvery, 0, most),
+		within("warmup_chunks", c.WarmupChunks, -1, most),
+		within("load_timeout", c.LoadTimeout, time.Millisecond, longest),
+		within("start_timeout", c.StartTimeout, time.Millisecond, longest),
+		within("step_timeout", c.StepTimeout, time.Millisecond, longest),
+		within("max_message_bytes", c.MaxMessageBytes, 1, most),
+		within("max_messages_per_second", c.MaxMessagesPerSecond, 1, most),
+		within("max_buffered_events", c.MaxBufferedEvents, 1, most),
+		within("max_frame_side", c.MaxFrameSide, 1, most),
+		within("max_chunk_frames", c.MaxChunkFrames, 1, 1<<16),
+	)
+}
+
+func within[T int | float64 | time.Duration](name string, value, least, most T) error {
+	if value > most {
+		return fmt.Errorf("%s is %v; it must be at most %v", name, value, most)
+	}
+	if value >= least { // and so not NaN
+		return nil
+	}
+	return fmt.Errorf("%s is %v; it must be at least %v", name, value, least)
+}
+
+func (c *Config) limits() drive.Limits {
+	return drive.Limits{
+		Load: c.LoadTimeout, Start: c.StartTimeout, Step: c.StepTimeout,
+		MaxFrameSide: c.MaxFrameSide, MaxChunkFrames: c.MaxChunkFrames,
 	}
 }

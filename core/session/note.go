@@ -25,21 +25,23 @@ const (
 	Connected NoteKind = "connected"
 	// Detached means that the player is gone and may resume.
 	Detached NoteKind = "detached"
-	// Received is any message from the player, before it is acted on. It has Message.
+	// Received is a message from the player, good or bad, unless it was lost in a flood. It has Message.
 	Received NoteKind = "received"
 	// Accepted has Event, which went into the buffer, and Held.
 	Accepted NoteKind = "accepted"
 	// Rejected has Text, the error that the player got.
 	Rejected NoteKind = "rejected"
-	// Started means that a generation's rollout is ready. It has Shape and QueueCapacity.
+	// Started means that a generation's rollout is ready. It has Shape, Inputs and QueueCapacity.
 	Started NoteKind = "started"
 	// Skipped has Took, the input time that the clock jumped over.
 	Skipped NoteKind = "skipped"
 	// Stepping means that a step was handed its input. It has Step, Sample,
-	// Arrivals, and Frames as asked for.
+	// Arrivals, Lag, and Frames as asked for.
 	Stepping NoteKind = "stepping"
-	// Stepped has Step, Sample, Frames as made, Took, Waited, Stages and Fields.
+	// Stepped has Step, Sample, Frames as made, Took, Waited, Stages, Fields and QueueDepth.
 	Stepped NoteKind = "stepped"
+	// Finished follows Stepped. It has Step, and in Took the work after the frames.
+	Finished NoteKind = "finished"
 	// StepFailed has Step, Took, Waited and Text.
 	StepFailed NoteKind = "step_failed"
 	// Played means that a frame went to the sender. It has Step, Index, Number,
@@ -47,7 +49,7 @@ const (
 	Played NoteKind = "played"
 	// Displayed is the player's report of seeing an input's frame. It has Display.
 	Displayed NoteKind = "displayed"
-	// Reset means that a new generation began. Frames counts the older ones dropped.
+	// Reset means that a new generation began. It has Inputs, and in Frames the older ones dropped.
 	Reset NoteKind = "reset"
 	// Completed means that a rollout ran out and its frames have played.
 	Completed NoteKind = "completed"
@@ -83,6 +85,8 @@ type Note struct {
 	// Arrivals are Sample.Events with their times of arrival, which Eager changes.
 	Arrivals []input.Event
 	Frames   int
+	// Lag is how long after its window's end a step began.
+	Lag time.Duration
 	// Took is the time inside the model, and Waited the time in line for the worker.
 	Took, Waited time.Duration
 	Stages       []model.Stage
