@@ -1,0 +1,130 @@
+// Package bwe estimates the bitrate that a network path can carry, from what
+// the receiver reports. It has no clock and no goroutine: times are arguments,
+// counted from any fixed moment.
+//
+// With transport-wide feedback it watches the standing queue, which is the
+// least one-way delay of the latest packets over the least of all. Jitter and
+// the burst of one frame do not raise that; a full link does, and then the rate
+// of arrival is the link's capacity.
+package bwe
+
+import "time"
+
+const (
+	// queueLimit is the standing queue at which the path counts as full.
+	queueLimit = 50 * time.Millisecond
+	// Loss under lossTolerated is left to retransmission. Over lossLimit, the path counts as full.
+	lossTolerated, lossLimit = 0.08, 0.15
+	// backOff is the share of the capacity to use after filling it.
+	backOff = 0.85
+	// Growth a second: slow around the last known capacity, and fast elsewhere.
+	slowGrowth, fastGrowth = 0.03, 0.25
+	// settleTime lets one decrease take effect before the next change.
+	settleTime = 400 * time.Millisecond
+)
+
+// Estimator follows one path.
+type Estimator struct {
+	floor, start, ceiling float64
+	target                float64
+	// capacity is the rate at which the path was last full, or 0.
+	capacity           float64
+	updated, decreased time.Duration
+	receiverMax        float64
+	leastRTT           minimum
+	flight             flight
+	baseDelay          minimum
+	arrivals           arrivals
+}
+
+// New returns an estimator whose target stays between floor and ceiling bits a second.
+func New(floor, start, ceiling int) *Estimator {
+	return &Estimator{
+		floor: float64(floor), start: float64(start), ceiling: float64(ceiling), target: float64(start),
+		decreased: -settleTime,
+	}
+}
+
+// Target returns the bits a second to send, repairs included.
+func (e *Estimator) Target() int {
+	if e.receiverMax > 0 && !e.flight.reported {
+		return int(max(min(e.target, e.receiverMax), e.floor))
+	}
+	return int(e.target)
+}
+
+// ReceiverEstimate takes a REMB message. It counts only without transport-wide feedback.
+func (e *Estimator) ReceiverEstimate(bitrate float64) { e.receiverMax = bitrate }
+
+// ReceiverReport takes the share of packets lost, the round trip (0 if unknown)
+// and the bits a second sent. It counts only without transport-wide feedback.
+func (e *Estimator) ReceiverReport(now time.Duration, loss float64, rtt time.Duration, sent float64) {
+	if e.flight.reported {
+		return
+	}
+	queued := rtt > 0 && rtt > e.leastRTT.add(now, rtt)+3*queueLimit
+	switch {
+	case loss > lossLimit || queued:
+		e.decrease(now, max(sent*(1-loss), e.target/2))
+	case loss < lossTolerated:
+		e.increase(now, sent)
+	}
+	e.updated = now
+}
+
+// adjust acts on the arrivals that transport-wide feedback has just added to.
+func (e *Estimator) adjust(now time.Duration) {
+	queue, loss := e.arrivals.leastDelay()-e.baseDelay.value(), e.arrivals.loss()
+	switch {
+	case queue > queueLimit:
+		e.decrease(now, e.arrivals.rate(queueWindow*2))
+	case loss > lossLimit && now > e.decreased+2*lossWindow:
+		// An outage looks like a capacity of nothing, so loss alone only halves the rate.
+		e.decrease(now, max(e.arrivals.rate(lossWindow), e.target/2))
+	case queue < queueLimit/2 && loss < lossTolerated:
+		e.increase(now, e.arrivals.rate(lossWindow))
+	}
+	e.updated = now
+}
+
+func (e *Estimator) decrease(now time.Duration, capacity float64) {
+	if capacity == 0 {
+		return
+	}
+	e.capacity, e.decreased = capacity, now
+	e.target = max(min(e.target, backOff*capacity), e.floor)
+}
+
+func (e *Estimator) increase(now time.Duration, used float64) {
+	if now < e.decreased+settleTime {
+		return
+	}
+	growth := fastGrowth
+	if e.target > 0.8*e.capacity && e.target < 1.05*e.capacity {
+		growth = slowGrowth
+	}
+	grown := e.target * (1 + growth*min(now-e.updated, time.Second).Seconds())
+	// A rate that the video does not use has not been tested.
+	tested := max(1.5*used, e.start, e.target)
+	e.target = min(grown, tested, e.ceiling)
+}
+
+// minimum is the least value of the last 10 to 20 seconds. It forgets, because
+// routes change and clocks drift.
+type minimum struct {
+	older, newer, since time.Duration
+	set                 bool
+}
+
+func (m *minimum) add(now, value time.Duration) time.Duration {
+	switch {
+	case !m.set:
+		*m = minimum{value, value, now, true}
+	case now-m.since > 10*time.Second:
+		m.older, m.newer, m.since = m.newer, value, now
+	}
+	m.newer = min(m.newer, value)
+	return m.value()
+}
+
+func (m *minimum) value() time.Duration { return min(m.older, m.newer) }

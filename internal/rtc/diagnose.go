@@ -1,0 +1,73 @@
+package rtc
+
+import (
+	"fmt"
+	"net/netip"
+	"slices"
+	"strings"
+)
+
+// logFailure says why an answered offer never became a working connection.
+func (p *peer) logFailure(who ...any) {
+	p.endpoint.totals.failedConnections.Add(1)
+	p.endpoint.Logger.Warn("a client did not connect", append(who, "cause", p.diagnose())...)
+}
+
+func (p *peer) diagnose() string {
+	switch {
+	case p.connected.fired():
+		return "The connection worked, but the client left or opened no data channel. The channel must not be made with negotiated: true."
+	case p.nominated.Load():
+		return "Small packets passed, but the DTLS handshake did not finish. Unless the client left, a VPN or a firewall drops large packets or DTLS."
+	case p.checked.Load():
+		return "The client's packets arrived, but it chose no route. Unless it left, our replies do not reach it: check outgoing firewall rules and NAT."
+	}
+	return "No packet came from the client. " + p.unreachable()
+}
+
+// unreachable returns the likeliest reason that a client's packets would not
+// arrive, and the cure, from its offer and the routes that it was given.
+func (p *peer) unreachable() string {
+	e, host := p.endpoint, parseHost(p.offer.Offer).Addr()
+	routes := describe(p.routes)
+	usable := func(r route) bool { return !r.Addr().IsLoopback() }
+	switch {
+	case p.offer.noAddresses:
+		return "The browser has no address to connect from. Connect its machine to a network, and turn off any extension or policy that blocks WebRTC."
+	case p.offer.firefox && !p.offer.loopback && host.IsLoopback():
+		return "Firefox sends no video traffic to localhost, so it cannot use a forwarded port or --ice-bind 127.0.0.1. " +
+			"Set media.peerconnection.ice.loopback to true in about:config, or use Chrome or Edge."
+	case !host.IsLoopback() && e.ports.bind.IsLoopback() && !slices.ContainsFunc(p.routes, usable):
+		return fmt.Sprintf("Media is bound to %v, which only the server's own machine can reach. Leave out --ice-bind.", e.ports.bind)
+	case len(e.config.ICEServers) > 0:
+		return fmt.Sprintf("Neither %s nor the STUN and TURN servers gave a way through. Run worldtick doctor on the server to test them.", routes)
+	case e.ports.public.IsValid():
+		return fmt.Sprintf("Check that %s is forwarded to the server and open in its firewall, or add a TURN server to ice_servers.", routes)
+	case host.IsLoopback():
+		return fmt.Sprintf("Media goes to %s. A forwarded port must pass plain TCP, as ssh -L does; an HTTP proxy or tunnel does not. "+
+			"Through one of those, add a TURN server to ice_servers.", routes)
+	case !host.IsValid() && !slices.ContainsFunc(p.routes, func(r route) bool { return isPublic(r.Addr()) }):
+		return fmt.Sprintf("The server knows only inside addresses (%s), and the page came by a name, perhaps through NAT or a proxy. "+
+			"Set public_address and forward the port, add a TURN server to ice_servers, or use ssh -L.", routes)
+	}
+	return fmt.Sprintf("A firewall or an HTTP-only proxy stands before %s. Open the port for UDP or plain TCP, add a TURN server to ice_servers, or use ssh -L.", routes)
+}
+
+// describe lists the first few routes.
+func describe(routes []route) string {
+	const shown = 4
+	var names []string
+	for _, r := range routes[:min(len(routes), shown)] {
+		names = append(names, r.String())
+	}
+	if len(routes) > shown {
+		names = append(names, fmt.Sprintf("%d more", len(routes)-shown))
+	}
+	return strings.Join(names, ", ")
+}
+
+var carrierNAT = netip.MustParsePrefix("100.64.0.0/10")
+
+func isPublic(ip netip.Addr) bool {
+	return ip.IsGlobalUnicast() && !ip.IsPrivate() && !carrierNAT.Contains(ip)
+}
