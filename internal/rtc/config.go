@@ -12,9 +12,9 @@ import (
 // Config holds the network settings. Start from DefaultConfig.
 type Config struct {
 	// Bind puts media on one IP address of this machine; empty for all of them.
-	Bind string `yaml:"bind"`
+	Bind string `yaml:"ice_bind"`
 	// Port is the UDP port for media; 0 for the number of the HTTP port.
-	Port int `yaml:"port"`
+	Port int `yaml:"ice_port"`
 	// PublicAddress and PublicPort are where players reach the server through
 	// 1:1 NAT. The address may be a name; port 0 means the same as inside.
 	PublicAddress string `yaml:"public_address"`
@@ -56,11 +56,11 @@ func DefaultConfig() Config {
 // Validate names the first setting that is wrong.
 func (c Config) Validate() error {
 	if ip, err := netip.ParseAddr(c.Bind); c.Bind != "" && (err != nil || ip.Zone() != "") {
-		return fmt.Errorf("bind (--ice-bind) is %q; give one IP address of this machine, such as 127.0.0.1", c.Bind)
+		return fmt.Errorf("ice_bind is %q; give one IP address of this machine, such as 127.0.0.1", c.Bind)
 	}
 	switch {
 	case c.Port < 0 || c.Port > 65535:
-		return fmt.Errorf("port is %d; give 1 to 65535, or 0 for the HTTP port's number", c.Port)
+		return fmt.Errorf("ice_port is %d; give 1 to 65535, or 0 for the HTTP port's number", c.Port)
 	case c.PublicPort < 0 || c.PublicPort > 65535:
 		return fmt.Errorf("public_port is %d; give 1 to 65535, or 0 for the same port as inside", c.PublicPort)
 	case c.PublicPort != 0 && c.PublicAddress == "":
@@ -86,7 +86,7 @@ func (c Config) validateServers() error {
 		// The URL is left out of this message, since people put passwords in them.
 		uri, err := stun.ParseURI(url)
 		if err != nil || !validHost(uri.Host) {
-			return fmt.Errorf("entry %d of ice_servers is not a server's URL; write it like stun:HOST:3478 or turn:HOST:3478?transport=tcp, with no user name", i+1)
+			return fmt.Errorf("ice_servers entry %d is not a server's URL; write it like stun:HOST:3478 or turn:HOST:3478?transport=tcp, with no user name", i+1)
 		}
 		if isTURN(uri) && c.TURNSecretFile == "" {
 			return fmt.Errorf("ice_servers has %s, which needs credentials; set turn_secret_file", url)

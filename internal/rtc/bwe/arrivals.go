@@ -26,6 +26,10 @@ type arrivals struct {
 }
 
 func (a *arrivals) add(at, delay time.Duration, size int) {
+	// What an outage lost says nothing about the rate.
+	if len(a.list) > 0 && at > a.list[len(a.list)-1].at+lossWindow {
+		a.list, a.pending = a.list[:0], arrival{}
+	}
 	if len(a.list) == 2*maxArrivals {
 		a.list = append(a.list[:0], a.list[maxArrivals:]...)
 	}

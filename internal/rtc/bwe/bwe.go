@@ -21,6 +21,8 @@ const (
 	slowGrowth, fastGrowth = 0.03, 0.25
 	// settleTime lets one decrease take effect before the next change.
 	settleTime = 400 * time.Millisecond
+	// drainTime is long enough for a queue of our own making to shrink.
+	drainTime = time.Second
 )
 
 // Estimator follows one path.
@@ -30,11 +32,13 @@ type Estimator struct {
 	// capacity is the rate at which the path was last full, or 0.
 	capacity           float64
 	updated, decreased time.Duration
-	receiverMax        float64
-	leastRTT           minimum
-	flight             flight
-	baseDelay          minimum
-	arrivals           arrivals
+	// queue is the standing queue as last acted on, or 0.
+	queue, queueChanged time.Duration
+	receiverMax         float64
+	leastRTT            minimum
+	flight              flight
+	baseDelay           minimum
+	arrivals            arrivals
 }
 
 // New returns an estimator whose target stays between floor and ceiling bits a second.
@@ -76,15 +80,36 @@ func (e *Estimator) ReceiverReport(now time.Duration, loss float64, rtt time.Dur
 func (e *Estimator) adjust(now time.Duration) {
 	queue, loss := e.arrivals.leastDelay()-e.baseDelay.value(), e.arrivals.loss()
 	switch {
-	case queue > queueLimit:
-		e.decrease(now, e.arrivals.rate(queueWindow*2))
-	case loss > lossLimit && now > e.decreased+2*lossWindow:
-		// An outage looks like a capacity of nothing, so loss alone only halves the rate.
+	case loss > lossLimit && queue <= queueLimit && now > e.decreased+2*lossWindow:
 		e.decrease(now, max(e.arrivals.rate(lossWindow), e.target/2))
-	case queue < queueLimit/2 && loss < lossTolerated:
-		e.increase(now, e.arrivals.rate(lossWindow))
+	case queue > queueLimit:
+		e.drain(now, queue)
+	case queue < queueLimit/2:
+		e.queue = 0
+		if loss < lossTolerated {
+			e.increase(now, e.arrivals.rate(lossWindow))
+		}
 	}
 	e.updated = now
+}
+
+// drain backs off while a queue grows, and waits while it shrinks.
+func (e *Estimator) drain(now, queue time.Duration) {
+	const change = queueLimit / 2
+	switch {
+	case queue > e.queue+change:
+		e.decrease(now, e.arrivals.rate(2*queueWindow))
+	case queue < e.queue-change:
+	case now > e.queueChanged+drainTime:
+		// A delay that does not yield is not ours: the route is longer, or other traffic fills it.
+		e.decrease(now, e.arrivals.rate(lossWindow))
+		e.baseDelay.restart(now, e.baseDelay.value()+queue)
+		e.flight.wait.restart(now, e.flight.wait.value()+queue)
+		queue = 0
+	default:
+		return
+	}
+	e.queue, e.queueChanged = queue, now
 }
 
 func (e *Estimator) decrease(now time.Duration, capacity float64) {
@@ -119,7 +144,7 @@ type minimum struct {
 func (m *minimum) add(now, value time.Duration) time.Duration {
 	switch {
 	case !m.set:
-		*m = minimum{value, value, now, true}
+		m.restart(now, value)
 	case now-m.since > 10*time.Second:
 		m.older, m.newer, m.since = m.newer, value, now
 	}
@@ -128,3 +153,5 @@ func (m *minimum) add(now, value time.Duration) time.Duration {
 }
 
 func (m *minimum) value() time.Duration { return min(m.older, m.newer) }
+
+func (m *minimum) restart(now, value time.Duration) { *m = minimum{value, value, now, true} }
