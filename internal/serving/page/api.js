@@ -99,7 +99,7 @@ export async function logIn(token) {
 /**
  * Asks for a new session with these inputs, or for the one that a ticket names.
  * @param {string} sdp @param {Inputs} inputs @param {Ticket | null} resume
- * @returns {Promise<{sdp: string, ticket: Ticket}>}
+ * @returns {Promise<{sdp: string, hint: string, ticket: Ticket}>}
  */
 export async function postOffer(sdp, inputs, resume) {
   const offer = JSON.stringify(
@@ -118,7 +118,8 @@ export async function postOffer(sdp, inputs, resume) {
   const response = await request(onServer("/api/webrtc/offer", resume?.server ?? ""), { method: "POST", ...content });
   const answer = await response.json();
   const server = response.headers.get("Worldtick-Server") ?? "";
-  return { sdp: answer.sdp, ticket: { sessionId: answer.session_id, resumeToken: answer.resume_token ?? "", server } };
+  const ticket = { sessionId: answer.session_id, resumeToken: answer.resume_token ?? "", server };
+  return { sdp: answer.sdp, hint: answer.hint ?? "", ticket };
 }
 
 /**

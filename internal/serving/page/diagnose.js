@@ -1,10 +1,10 @@
 // Names the cause when the page loads but no video comes.
 
-export const noNetwork =
+import { sentence } from "./notice.js";
+
+const noNetwork =
   "This browser found no network interface to use for WebRTC. It does not count loopback, even for a server on " +
   "the same machine. Connect to any network, or turn off the extension or policy that blocks WebRTC.";
-
-const privateAddress = /^(10\.|127\.|169\.254\.|192\.168\.|172\.(1[6-9]|2\d|3[01])\.|::1$|f[cde][0-9a-f]{2}:)/i;
 
 /** @returns {string} why this browser cannot play, or nothing */
 export function browserProblem() {
@@ -22,8 +22,8 @@ function candidates(description) {
   return [...lines].map(([, protocol, address, port]) => ({ protocol: protocol.toUpperCase(), address, port }));
 }
 
-/** @param {RTCPeerConnection} peer one that did not connect @returns {string} */
-export function connectionProblem(peer) {
+/** @param {RTCPeerConnection} peer one that did not connect @param {string} hint @returns {string} */
+export function connectionProblem(peer, hint) {
   if (candidates(peer.localDescription).length === 0) return noNetwork;
   if (["connected", "completed"].includes(peer.iceConnectionState)) {
     return "The server's media port answered, but the encrypted handshake did not finish. " +
@@ -32,10 +32,8 @@ export function connectionProblem(peer) {
   const offered = candidates(peer.remoteDescription);
   if (offered.length === 0) return "The server announced no address for media. Its operator should check --ice-bind.";
   const tried = new Set(offered.map(({ protocol, address, port }) => `${protocol} ${address} port ${port}`));
-  const pageIsLocal = location.hostname === "localhost" || privateAddress.test(location.hostname.replace(/[[\]]/g, ""));
-  const cure = !pageIsLocal && offered.every(({ address }) => privateAddress.test(address))
-    ? "All of them are private addresses. If the server is behind NAT, its operator should set --public-ip."
-    : "A firewall, or a proxy that passes only HTTP, is in the way. Open or forward one of those ports, or configure a TURN server.";
+  const cure = sentence(hint) ||
+    "A firewall, or a proxy that passes only HTTP, is in the way. Open or forward one of those ports, or configure a TURN server.";
   return `The page reached the server, but the video cannot. No answer came from: ${[...tried].join(", ")}.\n${cure}`;
 }
 

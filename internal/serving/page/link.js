@@ -1,7 +1,7 @@
 // One WebRTC connection that receives the video, for a player or a spectator.
 
 import { Refusal } from "./api.js";
-import { browserProblem, connectionProblem, noNetwork } from "./diagnose.js";
+import { browserProblem, connectionProblem } from "./diagnose.js";
 import { after, sleep, video } from "./dom.js";
 
 const connectLimitMs = 12_000;
@@ -22,7 +22,7 @@ export class Link {
     /** Ends when the link closes, and with it every listener and timer that was given it. */
     this.signal = this.#closer.signal;
     // The server learns a browser's address from its first packet, so only relays are worth waiting for.
-    this.gatherLimitMs = iceServers.length > 0 ? 3000 : 300;
+    this.gatherLimitMs = iceServers.length > 0 ? 3000 : 0;
   }
 
   /** @returns {Promise<string>} */
@@ -31,13 +31,11 @@ export class Link {
     const gathered = new Promise((resolve) => (peer.onicecandidate = ({ candidate }) => candidate || resolve(null)));
     await peer.setLocalDescription();
     await Promise.race([gathered, sleep(this.gatherLimitMs)]);
-    const sdp = peer.localDescription?.sdp ?? "";
-    if (peer.iceGatheringState === "complete" && !sdp.includes("a=candidate")) throw new Refusal("no_media", noNetwork);
-    return sdp;
+    return peer.localDescription?.sdp ?? "";
   }
 
-  /** Applies the answer and waits for the connection. @param {string} sdp */
-  async connect(sdp) {
+  /** Applies the answer and waits for the connection. @param {string} sdp @param {string} hint the server's guess at why it might fail */
+  async connect(sdp, hint = "") {
     const { peer, signal } = this;
     const settled = new Promise((resolve) => {
       const check = () => ["connected", "failed"].includes(peer.connectionState) && resolve(null);
@@ -45,7 +43,7 @@ export class Link {
     });
     await peer.setRemoteDescription({ type: "answer", sdp });
     await Promise.race([settled, sleep(connectLimitMs)]);
-    if (peer.connectionState !== "connected") throw new Refusal("no_media", connectionProblem(peer));
+    if (peer.connectionState !== "connected") throw new Refusal("no_media", connectionProblem(peer, hint));
   }
 
   /** @returns {Promise<void>} resolves when the server has hung up or gone silent */

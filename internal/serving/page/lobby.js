@@ -14,6 +14,7 @@ const phases = {
   loading: ["The model is loading", "A large model can take many minutes. Play starts by itself."],
   warming: ["The model is warming up", "Play starts by itself."],
   restarting: ["The model is restarting", "It stopped unexpectedly. Play starts by itself when it is back."],
+  stuck: ["The model is not answering", "Play starts by itself if it recovers."],
   draining: ["The server is shutting down", "This page keeps trying, and connects when it is back."],
 };
 
@@ -31,7 +32,7 @@ export async function whenReady() {
     if (config?.model) showModel(config.model);
     if (config?.model && config.phase === "ready") return { ...config, model: config.model };
     if (config) {
-      const [title, text] = phases[config.phase] ?? phases.loading;
+      const [title, text] = phases[config.phase] ?? phases.draining;
       showNotice("loading", title, `${sentence(config.detail)}\n${text}`.trim());
     }
     await sleep(pollMs);

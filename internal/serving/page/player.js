@@ -21,7 +21,7 @@ import { savedTicket, saveTicket } from "./ticket.js";
 const endings = {
   completed: "The model has played this world to its end.",
   model_failed: "The model failed.",
-  timeout: "The model or the connection took too long to answer.",
+  timeout: "The server heard nothing from this page for too long.",
   time_limit: "Your time on this server is up.",
   idle: "There was no input for a while, so your place was freed.",
   replaced: "This world goes on in another tab.",
@@ -83,10 +83,10 @@ export class Player {
     const link = new Link(config.ice_servers);
     try {
       const session = (this.#session = new Session(link, config, this));
-      const { sdp, ticket } = await postOffer(await link.offer(), this.#inputs ?? {}, resume);
+      const { sdp, hint, ticket } = await postOffer(await link.offer(), this.#inputs ?? {}, resume);
       saveTicket(ticket);
       showNotice("connecting", resume ? "Returning to your world" : "Connecting");
-      await link.connect(sdp);
+      await link.connect(sdp, hint);
       this.#retryMs = firstRetryMs;
       this.#showButtons(ticket);
       return await session.ended;

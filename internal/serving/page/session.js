@@ -133,6 +133,7 @@ export class Session {
       case "chunk_done": this.#chunkDone(message); break;
       case "reflects": this.#meter.reflects(message.seq, message.rtp_timestamp); break;
       case "generation_complete": onComplete(); break;
+      case "draining": toast("This server is about to stop. The page then connects again, to a new world."); break;
       case "closed": this.#end(message.reason); break;
       case "error":
         this.#lastError = { text: sentence(message.message), at: performance.now() };
