@@ -1,0 +1,203 @@
+// Package settings gathers what `worldtick serve` is told. Each setting has
+// one key, and can come from a YAML file, the environment or a flag; each of
+// those overrides the one before.
+package settings
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/agnivade/levenshtein"
+
+	"github.com/worldtick/worldtick/core/models/process"
+	"github.com/worldtick/worldtick/internal/serving"
+	"github.com/worldtick/worldtick/internal/strictyaml"
+)
+
+const (
+	fileVersion  = 1
+	maxFileBytes = 1 << 20
+	envPrefix    = "WORLDTICK_"
+	// TokenVariable holds the token itself. It has no flag, which any user of the machine could read.
+	TokenVariable  = envPrefix + "TOKEN"
+	configVariable = envPrefix + "CONFIG"
+)
+
+// Settings are the server's configuration, and what the command puts around it.
+type Settings struct {
+	Version int `yaml:"version"`
+	// File is the configuration file that was read, if any.
+	File   string
+	Server serving.Config `yaml:",inline"`
+
+	Model           string        `yaml:"model"`
+	ModelOptions    []string      `yaml:"model_opt"`
+	Backend         string        `yaml:"backend" choices:"cpu,cuda"`
+	Worker          []string      `yaml:"worker"`
+	LivenessTimeout time.Duration `yaml:"liveness_timeout"`
+
+	Profile   string `yaml:"profile"`
+	Record    string `yaml:"record"`
+	LogFormat string `yaml:"log_format" choices:"text,json"`
+	LogLevel  string `yaml:"log_level" choices:"debug,info,warn,error"`
+	Pprof     bool   `yaml:"pprof"`
+}
+
+// Default returns the settings of `worldtick serve` alone.
+func Default() Settings {
+	return Settings{
+		Version: fileVersion, Server: serving.DefaultConfig(), Backend: "cpu",
+		LivenessTimeout: process.DefaultLivenessTimeout, LogFormat: "text", LogLevel: "info",
+	}
+}
+
+// Logger returns the logger that the settings ask for.
+func (s *Settings) Logger(out io.Writer) *slog.Logger {
+	var level slog.Level
+	_ = level.UnmarshalText([]byte(s.LogLevel)) // Its choices are all levels.
+	options := &slog.HandlerOptions{Level: level}
+	if s.LogFormat == "json" {
+		return slog.New(slog.NewJSONHandler(out, options))
+	}
+	return slog.New(slog.NewTextHandler(out, options))
+}
+
+func variableOf(key string) string { return envPrefix + strings.ToUpper(key) }
+
+// loader applies the layers, and remembers which one gave each setting.
+type loader struct {
+	Settings
+	file   *strictyaml.Source
+	origin map[string]string
+}
+
+// Load returns the checked settings, given the environment as KEY=VALUE and the worker's command, if any.
+func (f *Flags) Load(environ, worker []string) (Settings, error) {
+	env := map[string]string{}
+	for _, entry := range environ {
+		if name, value, _ := strings.Cut(entry, "="); strings.HasPrefix(name, envPrefix) && value != "" {
+			env[name] = value
+		}
+	}
+	l := loader{Settings: Default(), origin: map[string]string{}}
+	if l.File = f.file; l.File == "" {
+		l.File = env[configVariable]
+	}
+	if err := l.readFile(); err != nil {
+		return Settings{}, err
+	}
+	if err := l.readEnvironment(env); err != nil {
+		return Settings{}, err
+	}
+	if err := l.readFlags(f, worker); err != nil {
+		return Settings{}, err
+	}
+	return l.Settings, l.locate(l.validate())
+}
+
+func (l *loader) readFile() (err error) {
+	if l.File == "" {
+		return nil
+	}
+	if l.file, err = strictyaml.ReadFile(l.File, maxFileBytes, &l.Settings); err != nil {
+		return err
+	}
+	if l.Version != fileVersion {
+		return l.file.Errorf("version", "this worldtick reads version %d, not %d", fileVersion, l.Version)
+	}
+	return nil
+}
+
+func (l *loader) readEnvironment(env map[string]string) error {
+	if token, ok := env[TokenVariable]; ok {
+		l.Server.Token, l.Server.TokenFile = token, ""
+	}
+	variables := []string{TokenVariable, configVariable}
+	for _, setting := range all() {
+		name := variableOf(setting.key)
+		variables = append(variables, name)
+		if value, ok := env[name]; ok {
+			if err := l.set(setting.key, value, name); err != nil {
+				return err
+			}
+		}
+	}
+	// Other programs have variables with the prefix too, so only a near miss is an error.
+	for _, name := range slices.Sorted(maps.Keys(env)) {
+		near := slices.IndexFunc(variables, func(known string) bool { return levenshtein.ComputeDistance(name, known) == 1 })
+		if near >= 0 && !slices.Contains(variables, name) {
+			return fmt.Errorf("%s is not a setting; did you mean %s?", name, variables[near])
+		}
+	}
+	return nil
+}
+
+func (l *loader) readFlags(f *Flags, worker []string) error {
+	for _, flag := range f.flags {
+		if len(flag.given) == 0 {
+			continue
+		}
+		if flag.key == "token_file" {
+			l.Server.Token = ""
+		}
+		if flag.key == "model" {
+			l.Worker = nil
+		}
+		if flag.key == "model_opt" {
+			// Each adds to those of the file, and its commas are its own.
+			l.ModelOptions = append(l.ModelOptions, flag.given...)
+		} else if err := l.set(flag.key, flag.text(), "--"+flag.name()); err != nil {
+			return err
+		}
+	}
+	if len(worker) > 0 {
+		l.Worker = worker
+		if l.origin["model"] != "--model" {
+			l.Model = ""
+		}
+	}
+	return nil
+}
+
+func (l *loader) set(key, value, origin string) error {
+	l.origin[key] = origin
+	err := strictyaml.Set(&l.Settings, key, value)
+	if located, ok := errors.AsType[*strictyaml.Error](err); ok {
+		return fmt.Errorf("%s: %w", origin, located.Err)
+	}
+	return err
+}
+
+func (l *loader) validate() error {
+	switch hasWorker := len(l.Worker) > 0; {
+	case hasWorker && (l.Model != "" || len(l.ModelOptions) > 0):
+		return errors.New("--model and --model-opt are for built-in models; a worker takes its options in its own command")
+	case hasWorker && l.Backend != "cpu":
+		return errors.New("backend is for built-in models; a worker chooses its own device")
+	case l.LivenessTimeout <= 0:
+		return errors.New("liveness_timeout must be more than 0")
+	}
+	return l.Server.Validate()
+}
+
+// locate adds where a setting came from to an error that begins with its key.
+func (l *loader) locate(err error) error {
+	if err == nil {
+		return nil
+	}
+	first, _, _ := strings.Cut(err.Error(), " ")
+	key := strings.TrimSuffix(first, ":")
+	if origin, ok := l.origin[key]; ok {
+		return fmt.Errorf("%s: %w", origin, err)
+	}
+	if l.file.Has(key) {
+		return fmt.Errorf("%s:%d: %w", l.File, l.file.Line(key), err)
+	}
+	return err
+}
