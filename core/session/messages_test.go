@@ -1,0 +1,104 @@
+package session
+
+import (
+	"encoding/json"
+	"math"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+)
+
+var badMessages = map[string]string{
+	`not json`:                            "not a JSON object",
+	`[]`:                                  "not a JSON object",
+	`null`:                                "unknown message type",
+	`{"type":"jump"}`:                     `unknown message type "jump"`,
+	`{"type":"action"}`:                   "unknown action event",
+	`{"type":"action","action":"w"}`:      `field "action" cannot be a string`,
+	`{"type":"action","event":"keydown"}`: "needs a key",
+	`{"type":"event"}`:                    "needs an event_id",
+	`{"type":"event","id":"volcano"}`:     `unknown text event "volcano"`,
+	`{"type":"event","id":"storm","state":"maybe"}`: `unknown event state "maybe"`,
+	`{"type":"look","dx":1e9}`:                      "outside",
+	`{"type":"gamepad","left_x":2}`:                 "sticks must be",
+	`{"type":"displayed","seq":1}`:                  "latency_ms",
+	`{"type":"reset","inputs":{"seed":1}}`:          `unknown start input "seed"`,
+	strings.Repeat(" ", 64<<10) + `{}`:              "max_message_bytes is 65536",
+}
+
+func TestABadMessageGetsOneErrorAndPlayGoesOn(t *testing.T) {
+	for text, want := range badMessages {
+		b := newBench(t).play()
+		b.say("%s", text)
+		b.until(2 * time.Second)
+		errors := b.sent("error")
+		if len(errors) != 1 || !strings.Contains(errors[0]["message"].(string), want) || b.closedFor() != "" {
+			t.Errorf("%.60q: got %v and reason %q, want one error with %q", text, errors, b.closedFor(), want)
+		}
+	}
+}
+
+func TestEventsAreAcknowledgedAndClearedUnderAnyID(t *testing.T) {
+	b := newBench(t).play()
+	b.say(`{"type":"event","event_id":"storm","state":" ON "}`)
+	b.say(`{"type":"event","id":"whatever","state":"release"}`)
+	b.say(`{"type":"event","state":"none"}`)
+	got, _ := json.Marshal(b.sent("event_ack"))
+	expect(t, "acks", string(got), `[{"active_event_id":"storm","event_id":"storm","state":"on","type":"event_ack"},`+
+		`{"active_event_id":null,"event_id":"whatever","state":"release","type":"event_ack"},`+
+		`{"active_event_id":null,"event_id":null,"state":"none","type":"event_ack"}]`)
+}
+
+func TestAFloodGetsOneErrorAndLosesNoRelease(t *testing.T) {
+	b := newBench(t).play()
+	b.key("keydown", "w")
+	for range 3000 {
+		b.say(`{"type":"heartbeat"}`)
+	}
+	b.key("keydown", "a")
+	b.key("keyup", "ArrowUp")
+	expect(t, "errors", len(b.sent("error")), 1)
+	expect(t, "keys held", len(b.machine.input.Held()), 0)
+	b.until(time.Second)
+	b.key("keydown", "a")
+	expect(t, "keys held a second later", len(b.machine.input.Held()), 1)
+}
+
+func TestAHeartbeatRestatesTheHeldKeys(t *testing.T) {
+	b := newBench(t).play()
+	b.key("keydown", "w")
+	b.say(`{"type":"heartbeat"}`)
+	expect(t, "with no list", strings.Join(b.machine.input.Held(), ""), "w")
+	b.say(`{"type":"heartbeat","keys":["A","x"]}`)
+	expect(t, "with a list", strings.Join(b.machine.input.Held(), ""), "a")
+	b.say(`{"type":"heartbeat","keys":[]}`)
+	expect(t, "with an empty list", len(b.machine.input.Held()), 0)
+}
+
+func TestAModelsFieldsAreBoundedAndCannotPoseAsOurs(t *testing.T) {
+	own := boundFields(map[string]any{"type": "closed", "nan": math.NaN(), "long": strings.Repeat("x", 5000), `a"b`: 1, "seed": 7})
+	var got message
+	if err := json.Unmarshal(encode(&chunkDoneMessage{Type: "chunk_done", own: own}), &got); err != nil {
+		t.Fatal(err)
+	}
+	if got["type"] != "chunk_done" || got["seed"] != 7.0 || got[`a"b`] != 1.0 || got["nan"] != nil || got["long"] != nil {
+		t.Fatal(got)
+	}
+}
+
+func FuzzMessage(f *testing.F) {
+	for text := range badMessages {
+		f.Add([]byte(text[:min(len(text), 100)]))
+	}
+	f.Add([]byte(`{"type":"action","action":{"event":"keydown","key":"w","seq":1}}`))
+	f.Add([]byte(`{"type":"displayed","seq":1,"latency_ms":20}`))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		b := newBench(t).play()
+		b.give(received{data})
+		b.until(2 * time.Second)
+		if len(b.sent("error")) > 1 || !slices.Contains([]string{"", "disconnected"}, b.closedFor()) {
+			t.Fatalf("%q led to %v", data, b.messages)
+		}
+	})
+}
