@@ -1,0 +1,18 @@
+# Condenses `go test -v`: a line for each package, the reason for each skip, all
+# the output of a package that failed, and the totals. Exits 1 on any failure.
+/^=== / { next }
+/^--- PASS/ { passed++; next }
+/^ +--- PASS/ { next }
+/^--- FAIL/ { failed++ }
+/^ *--- SKIP/ { skipped++; print "skip\t" $3 "\t" reason; reason = ""; next }
+/^ +[^ ]+\.go:[0-9]+: / { reason = $0; sub(/^ +[^ ]+ (skipped: )?/, "", reason) }
+/^\?/ { next }
+/^ok[ \t]/ { print; fflush(); held = ""; next }
+/^FAIL[ \t]/ { printf "%s", held; print; fflush(); held = ""; broken = 1; next }
+{ held = held $0 "\n" }
+END {
+	printf "%s", held
+	if (failed == 0 && (broken || passed == 0 || held ~ /(^|\n)FAIL\n/)) failed = 1
+	printf "%d passed, %d failed, %d skipped\n", passed, failed, skipped
+	exit failed > 0
+}
