@@ -94,6 +94,8 @@ func (e *Endpoint) checkServer(ctx context.Context, server ICEServer) Finding {
 	settings := webrtc.SettingEngine{LoggerFactory: pionLog{logger: e.Logger}}
 	settings.SetNet(e.Net)
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
+	settings.SetIncludeLoopbackCandidate(true)
+	settings.SetIPFilter(e.ports.filter())
 	settings.SetSTUNGatherTimeout(checkTimeout)
 	gatherer, err := webrtc.NewAPI(webrtc.WithSettingEngine(settings)).NewICEGatherer(webrtc.ICEGatherOptions{
 		ICEServers: []webrtc.ICEServer{{URLs: server.URLs, Username: server.Username, Credential: server.Credential}},

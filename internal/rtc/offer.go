@@ -74,6 +74,9 @@ func parseOffer(offer Offer, needChannel bool) (*parsedOffer, error) {
 	if video == nil || has(video, "sendonly") || has(video, "inactive") {
 		return nil, badOffer(`it asks for no video; call addTransceiver("video", {direction: "recvonly"}) before createOffer`)
 	}
+	// Whatever else the client offers, video goes one way.
+	video.Attributes = slices.DeleteFunc(video.Attributes, func(a sdp.Attribute) bool { return a.Key == "sendrecv" || a.Key == "recvonly" })
+	video.WithPropertyAttribute("recvonly")
 	var ok bool
 	if o.video, ok = chooseFormat(video); !ok {
 		return nil, badOffer("it has no H.264 with packetization-mode=1; use a browser that decodes H.264 (Firefox needs its OpenH264 plugin or FFmpeg)")

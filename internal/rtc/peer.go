@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"net"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -101,9 +100,7 @@ func (p *peer) settings(reach reach, lite bool) (s webrtc.SettingEngine) {
 	s.SetICETCPMux(reach.tcp)
 	s.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4, webrtc.NetworkTypeUDP6, webrtc.NetworkTypeTCP4})
 	s.SetIncludeLoopbackCandidate(true)
-	if bind := e.ports.bind; bind.IsValid() {
-		s.SetIPFilter(func(ip net.IP) bool { return ip.IsLoopback() || ip.Equal(bind.AsSlice()) })
-	}
+	s.SetIPFilter(e.ports.filter())
 	s.DisableActiveTCP(true)
 	s.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	// Firefox nominates every route that works, and uses the best of them.

@@ -114,6 +114,15 @@ func (p *ports) addresses(clientUsesLoopback bool) []netip.Addr {
 	return p.own
 }
 
+// filter keeps pion's own sockets, for STUN and TURN, to the bound address.
+// It is nil with none. ICE-TCP needs loopback: see mediaConn.
+func (p *ports) filter() func(net.IP) bool {
+	if !p.bind.IsValid() {
+		return nil
+	}
+	return func(ip net.IP) bool { return ip.Equal(loopback.AsSlice()) || ip.Equal(p.bind.AsSlice()) }
+}
+
 // open listens on those of the addresses that it can, and fails if that is none.
 func (p *ports) open(addresses []netip.Addr) ([]netip.Addr, error) {
 	if p.closed {

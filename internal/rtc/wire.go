@@ -53,8 +53,6 @@ func (l *link) bind(c webrtc.TrackLocalContext) {
 			w.playoutID = uint8(extension.ID)
 		}
 	}
-	// The least delay, 0, and the greatest are 12 bits each, in units of 10 ms.
-	binary.BigEndian.PutUint32(w.playout[:], uint32(w.playoutDelay/(10*time.Millisecond)))
 }
 
 func (l *link) reportTo(writeRTCP func([]rtcp.Packet) error) {
@@ -84,6 +82,8 @@ func (w *wire) write(p *packet, sequence uint16, repair bool, transportSequence 
 	// Seconds as 6.18 fixed point.
 	binary.BigEndian.PutUint32(w.sendTime[:], uint32(now%(64*time.Second)<<18/time.Second))
 	w.extend(w.sendTimeID, w.sendTime[1:])
+	// The least delay, 0, and the greatest are 12 bits each, in units of 10 ms.
+	binary.BigEndian.PutUint32(w.playout[:], uint32(w.playoutDelay/(10*time.Millisecond)))
 	w.extend(w.playoutID, w.playout[1:])
 	_, _ = w.writer.WriteRTP(&w.header, payload)
 }

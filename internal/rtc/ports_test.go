@@ -1,0 +1,170 @@
+package rtc
+
+import (
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"net/netip"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/pion/ice/v4"
+	"github.com/pion/webrtc/v4"
+)
+
+func TestRoutes(t *testing.T) {
+	for _, c := range []struct {
+		name, listen, host string
+		config             Config
+		want               string
+	}{
+		{"local", "127.0.0.1:8080", "localhost:8080", Config{}, "tcp 127.0.0.1:8080, udp 10.0.0.5:8080, udp 127.0.0.1:8080"},
+		{"ssh -L", "127.0.0.1:8080", "[::1]:9000", Config{Bind: "127.0.0.1"}, "tcp 127.0.0.1:9000, udp 127.0.0.1:8080"},
+		{"LAN", "[::]:8080", "10.0.0.5:8080", Config{}, "tcp 10.0.0.5:8080, udp 10.0.0.5:8080"},
+		{"a name", "[::]:8080", "gpu.example", Config{}, "udp 10.0.0.5:8080, tcp 10.0.0.5:8080"},
+		{"NAT, unset", "[::]:8080", "203.0.113.9:41000", Config{}, "tcp 203.0.113.9:41000, udp 203.0.113.9:41000, udp 10.0.0.5:8080, tcp 10.0.0.5:8080"},
+		{"NAT", "[::]:8080", "gpu.example:41000", Config{PublicAddress: "203.0.113.9", PublicPort: 41000}, "udp 203.0.113.9:41000, tcp 203.0.113.9:41000"},
+		{"behind a proxy", "127.0.0.1:8080", "gpu.example", Config{PublicAddress: "203.0.113.9"}, "udp 203.0.113.9:8080, tcp 203.0.113.9:8080"},
+		{"one address", "[::]:8080", "203.0.113.9:8080", Config{Bind: "10.0.0.5"}, "udp 10.0.0.5:8080, tcp 10.0.0.5:8080"},
+	} {
+		p := ports{config: c.config, http: netip.MustParseAddrPort(c.listen), port: 8080, tcp: &ice.TCPMuxDefault{}}
+		p.own = []netip.Addr{netip.MustParseAddr("10.0.0.5"), loopback}
+		p.bind, _ = netip.ParseAddr(c.config.Bind)
+		p.public, _ = netip.ParseAddr(c.config.PublicAddress)
+		if got := describe(p.routes(p.addresses(false), parseHost(Offer{Host: c.host}))); got != c.want {
+			t.Errorf("%s: got %s", c.name, got)
+		}
+	}
+}
+
+// sharedRig serves HTTP or TLS on loopback, with media on the same port.
+func sharedRig(t *testing.T, config Config, start func(*httptest.Server)) (*rig, *httptest.Server) {
+	r := newRig(t, config, Options{})
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "page") }))
+	server.Listener = must(r.Share(server.Listener))
+	start(server)
+	t.Cleanup(server.Close)
+	r.host = server.Listener.Addr().String()
+	return r, server
+}
+
+// forward passes a new loopback port's TCP to an address, as ssh -L does.
+func forward(t *testing.T, to string) string {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	t.Cleanup(func() { listener.Close() })
+	pipe := func(dst, src net.Conn) { _, _ = io.Copy(dst, src); dst.Close() }
+	go func() {
+		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
+			if far, err := net.Dial("tcp", to); err == nil {
+				go pipe(near, far)
+				go pipe(far, near)
+			}
+		}
+	}()
+	return listener.Addr().String()
+}
+
+func only(network webrtc.NetworkType) func(*webrtc.SettingEngine, *webrtc.Configuration) {
+	return func(s *webrtc.SettingEngine, _ *webrtc.Configuration) {
+		s.SetNetworkTypes([]webrtc.NetworkType{network})
+	}
+}
+
+func (r *rig) playsAt(c *client, s *fakeSession) string {
+	r.t.Helper()
+	s.playOne()
+	eventually(r.t, "the first frame shows", func() bool { return slices.Contains(c.shown.all(), 1) })
+	remote := must(c.SCTP().Transport().ICETransport().GetSelectedCandidatePair()).Remote
+	return fmt.Sprintf("%s %s:%d", remote.Protocol, remote.Address, remote.Port)
+}
+
+func TestOnePortCarriesThePageAndMedia(t *testing.T) {
+	for _, start := range []func(*httptest.Server){(*httptest.Server).Start, (*httptest.Server).StartTLS} {
+		r, server := sharedRig(t, DefaultConfig(), start)
+		silent := must(net.Dial("tcp", r.host))
+		defer silent.Close()
+		s := newSession(1)
+		if got := r.playsAt(r.join(s, only(webrtc.NetworkTypeUDP4)), s); got != "udp "+r.host {
+			t.Errorf("played at %s", got)
+		}
+		if len(r.ports.udp) != 1 {
+			t.Errorf("a loopback server with loopback clients listens on %v", r.ports.udp)
+		}
+		r.host, s = forward(t, r.host), newSession(2)
+		c := r.join(s, only(webrtc.NetworkTypeTCP4))
+		response, err := server.Client().Get(server.URL)
+		check(t, err)
+		if page := must(io.ReadAll(response.Body)); string(page) != "page" {
+			t.Errorf("got %q", page)
+		}
+		response.Body.Close()
+		server.Close()
+		if got := r.playsAt(c, s); got != "tcp "+r.host {
+			t.Errorf("after HTTP had closed, played at %s", got)
+		}
+	}
+}
+
+func TestAPrivateSocketIgnoresOtherMachines(t *testing.T) {
+	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
+		r.ports.http = netip.AddrPortFrom(loopback, 8080)
+		s, c := newSession(1), r.newClient().withChannel()
+		answer := must(r.Answer(t.Context(), Offer{SDP: c.offer()}, s.admit))
+		c.accept(t, answer)
+		time.Sleep(5 * time.Second)
+		if s.saw("opened") || !strings.Contains(answer.SDP, " 10.0.0.1 ") {
+			t.Errorf("events %v after %s", s.events.all(), answer.SDP)
+		}
+	})
+}
+
+func TestATakenUDPPort(t *testing.T) {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	defer listener.Close()
+	if taken, err := net.ListenPacket("udp", listener.Addr().String()); err == nil {
+		defer taken.Close()
+	}
+	config := DefaultConfig()
+	config.Port = int(addrPort(listener.Addr()).Port())
+	if _, err := newRig(t, config, Options{}).Share(listener); err == nil || !strings.Contains(err.Error(), "UDP port is free") {
+		t.Errorf("for a port that was asked for: %v", err)
+	}
+	r := newRig(t, DefaultConfig(), Options{})
+	defer must(r.Share(listener)).Close()
+	if !strings.Contains(r.log.String(), "is taken") {
+		t.Errorf("log: %s", &r.log)
+	}
+}
+
+func secretFile(t *testing.T, content string) string {
+	path := filepath.Join(t.TempDir(), "secret")
+	check(t, os.WriteFile(path, []byte(content), 0o600))
+	return path
+}
+
+func TestBadSettingsAreNamed(t *testing.T) {
+	for want, change := range map[string]func(*Config){
+		"ice_bind is":           func(c *Config) { c.Bind = "127.0.0.1:80" },
+		"ice_port is":           func(c *Config) { c.Port = 70000 },
+		"without public_addr":   func(c *Config) { c.PublicPort = 80 },
+		"port in public_port":   func(c *Config) { c.PublicAddress = "203.0.113.9:80" },
+		"nobody can connect":    func(c *Config) { c.PublicAddress = "0.0.0.0" },
+		"bits a second":         func(c *Config) { c.MaxBitrate = 4000 },
+		"entry 1 is not":        func(c *Config) { c.ICEServers = []string{"turn:name@127.0.0.1"} },
+		"set turn_secret_file":  func(c *Config) { c.ICEServers = []string{"turn:127.0.0.1"} },
+		"must hold the secret":  func(c *Config) { c.TURNSecretFile = secretFile(t, "\n") },
+		"turn_secret_file: ope": func(c *Config) { c.TURNSecretFile = t.TempDir() + "/absent" },
+	} {
+		config := DefaultConfig()
+		change(&config)
+		if _, err := New(config, Options{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
