@@ -3,6 +3,7 @@ package session
 import (
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"os"
 	"slices"
@@ -18,6 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	needs.Seed()
+	_ = flag.Set("rapid.checks", "600") // a reset must meet a step's early frames
 	os.Exit(m.Run())
 }
 
