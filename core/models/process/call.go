@@ -69,8 +69,13 @@ func (w *worker) deliver(message wire.Message) error {
 func (w *worker) call(ctx context.Context, c call) error {
 	w.busy.Store(true)
 	defer w.busy.Store(false)
-	defer context.AfterFunc(ctx, func() { w.interrupt(ctx, c.kind) })()
+	stopWatching := context.AfterFunc(ctx, func() { w.interrupt(ctx, c.kind) })
 	err := w.converse(c)
+	if !stopWatching() {
+		// An answer that came while the worker was being killed is void.
+		<-w.ended
+		err = w.cause
+	}
 	if raised, ok := errors.AsType[*failure](err); ok && raised.Retryable {
 		return err
 	}

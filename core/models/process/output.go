@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"io"
+	"regexp"
 	"strings"
 	"unicode"
 
@@ -20,8 +21,19 @@ const (
 type output struct {
 	source  io.ReadCloser
 	drained chan struct{}
-	// last is the latest line. Read it only after close.
-	last string
+	// last is the latest line, and exception the latest that ends a traceback. Read them only after close.
+	last, exception string
+}
+
+var exceptionLine = regexp.MustCompile(`^[\w.]+(Error|Exception): \S`)
+
+// lastWords returns the line that best explains an exit. Under torchrun the
+// very last one only closes its report.
+func (o *output) lastWords() string {
+	if strings.ContainsFunc(o.last, unicode.IsLetter) {
+		return o.last
+	}
+	return o.exception
 }
 
 func logOutput(source io.ReadCloser, options *Options) *output {
@@ -48,6 +60,9 @@ func (o *output) copy(options *Options) {
 			continue
 		}
 		o.last = line
+		if exceptionLine.MatchString(line) {
+			o.exception = line
+		}
 		if !limiter.AllowN(options.Clock.Now(), 1) {
 			dropped++
 			continue

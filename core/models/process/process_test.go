@@ -38,7 +38,7 @@ func startEverything(t *testing.T) (*subject, model.Info, model.Rollout) {
 		"b": {File: &model.File{Name: "small", Data: []byte{0, 255, 7}}},
 	})
 	check(t, err)
-	rollout, err := s.Start(t.Context(), model.Start{Generation: 2, Inputs: inputs})
+	rollout, err := s.Start(t.Context(), model.Start{Session: 8, Generation: 2, Inputs: inputs})
 	check(t, err)
 	return s, info, rollout
 }
@@ -114,7 +114,7 @@ func TestARolloutPassesThrough(t *testing.T) {
 	check(t, play(chunk))
 	var want map[string]any
 	check(t, json.Unmarshal([]byte(`{
-		"start": [2, 3, "oil"], "files": [["big.png", "image/png", 16777216, "010101"], ["small", "", 3, "00ff07"], null],
+		"start": [8, 2, 3, "oil"], "files": [["big.png", "image/png", 16777216, "010101"], ["small", "", 3, "00ff07"], null],
 		"window": [5, 4, 1, 2], "keys": ["w"], "held": [false, false, true, true],
 		"segments": [[1, 1.5, []], [1.5, 2, ["w"]]],
 		"events": [[1.5, "keydown", "w", 0, null], [1.6, "look", "", 3, null], [1.7, "gamepad", "", 0, 0.5]],

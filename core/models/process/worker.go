@@ -171,8 +171,8 @@ func (w *worker) exitError() error {
 	default:
 		text += " before it called worldtick.serve"
 	}
-	if line := w.output.last; line != "" {
-		text += fmt.Sprintf("; its last line was: %.300s", line)
+	if line := w.output.lastWords(); line != "" {
+		text += fmt.Sprintf("; it printed: %.300s", line)
 	}
 	return errors.New(text)
 }

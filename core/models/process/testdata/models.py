@@ -37,7 +37,9 @@ class Echo(wt.Rollout):
         self.model, self.start, self.prompts, self.finished = model, start, [], 0
 
     def tailor(self):
-        camera = wt.Camera(axes="FLU", trace=[shifted(1), shifted(2)], trace_intrinsics=np.ones((2, 4)))
+        camera = wt.Camera(
+            axes="FLU", trace=[shifted(1), shifted(2)], trace_intrinsics=np.ones((2, 4))
+        )
         return wt.Tailoring(prompt=self.start.text("prompt"), camera=camera)
 
     def set_prompt(self, prompt):
@@ -49,8 +51,16 @@ class Echo(wt.Rollout):
             self.model.routed.wait()
         files = [self.start.file(name) for name in ("a", "b", "absent")]
         step.fields.update(
-            start=[self.start.generation, self.start.number("seed"), self.start.text("style")],
-            files=[file and [file.name, file.media_type, len(file.data), file.data[:3].hex()] for file in files],
+            start=[
+                self.start.session,
+                self.start.generation,
+                self.start.number("seed"),
+                self.start.text("style"),
+            ],
+            files=[
+                file and [file.name, file.media_type, len(file.data), file.data[:3].hex()]
+                for file in files
+            ],
             window=[step.index, step.frames, step.start, step.end],
             keys=sorted(step.keys),
             held=step.held("w"),
@@ -164,7 +174,9 @@ class BrokenLoad(Obedient):
 class Ranked(Obedient):
     """Every rank records its calls, and a step reports them all."""
 
-    info = dataclasses.replace(SMALL, driving="driving" in sys.argv, start_inputs=[wt.FileInput("a")])
+    info = dataclasses.replace(
+        SMALL, driving="driving" in sys.argv, start_inputs=[wt.FileInput("a")]
+    )
 
     def load(self):
         self.calls = ["load"]
@@ -194,6 +206,20 @@ class Ranked(Obedient):
         print(f"rank {dist.get_rank()} unloaded")
 
 
+class Ready(wt.Model):
+    """Has a full-size chunk ready."""
+
+    info = wt.Info(name="ready", width=832, height=480, fps=16, frames=12)
+
+    def load(self):
+        self.video = np.ones((12, 480, 832, 3), np.uint8)
+        if "torch" in sys.argv:
+            self.video = torch.from_numpy(self.video)
+
+    def step(self, step):
+        return self.video
+
+
 def throw(error):
     raise error
 
@@ -203,9 +229,12 @@ def ramp():
     return np.arange(2 * 4 * 6 * 3).reshape(2, 4, 6, 3)
 
 
+def find(kind):
+    return next(one for one in gc.get_objects() if type(one) is kind)
+
+
 def write_to_server(data):
-    link = next(one for one in gc.get_objects() if isinstance(one, socket.socket))
-    link.sendall(data)
+    find(socket.socket).sendall(data)
     time.sleep(600)
 
 
@@ -226,17 +255,15 @@ def hold_the_interpreter(seconds):
 
 
 if "torch" in sys.argv:
-    import torch  # noqa: F401
+    import torch
 if "RANK" in os.environ:
     from datetime import timedelta
 
     import torch.distributed as dist
 
     if "impatient" in sys.argv:
-        # Once the ranks have met, any group that takes the default times out after a second.
+        # Any later group that takes the default timeout gives up after a second.
         dist.init_process_group("gloo")
-        dist.barrier()
         dist.distributed_c10d.default_pg_timeout = timedelta(seconds=1)
-        dist.distributed_c10d._set_pg_timeout(timedelta(seconds=1))
 
 wt.serve(globals()[sys.argv[1]]())

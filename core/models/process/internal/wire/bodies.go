@@ -27,6 +27,7 @@ type Failure struct {
 // Start is the body of "start". The files' bytes are attached in the order of Inputs.
 type Start struct {
 	Rollout    int     `json:"rollout"`
+	Session    int     `json:"session"`
 	Generation int     `json:"generation"`
 	Inputs     []Value `json:"inputs"`
 }
@@ -48,7 +49,7 @@ type File struct {
 
 // NewStart returns the body and the attachment of "start".
 func NewStart(rollout int, start model.Start) (Start, []byte) {
-	body := Start{Rollout: rollout, Generation: start.Generation, Inputs: []Value{}}
+	body := Start{Rollout: rollout, Session: start.Session, Generation: start.Generation, Inputs: []Value{}}
 	var files []byte
 	for _, name := range slices.Sorted(maps.Keys(start.Inputs)) {
 		given := start.Inputs[name]

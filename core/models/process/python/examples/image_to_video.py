@@ -37,7 +37,7 @@ class Flight(worldtick.Rollout):
 
     def set_prompt(self, prompt: str) -> None:
         tint = next((tint for words, tint in TINTS.items() if prompt.endswith(words)), 1)
-        self.tinted = (self.pixels * np.float32(tint)).astype(np.uint8)
+        self.tinted = (self.pixels * np.asarray(tint, np.float32)).astype(np.uint8)
 
     def step(self, step: worldtick.Step) -> worldtick.Frames:
         step.fields["prompt"] = step.prompt
@@ -51,7 +51,7 @@ class Flight(worldtick.Rollout):
         columns = (np.arange(WIDTH) - WIDTH / 2) / zoom + WIDTH * (0.5 + right / 4 + yaw / np.pi)
         rows = (np.arange(HEIGHT) - HEIGHT / 2) / zoom + HEIGHT * (0.5 + pitch)
         strip = self.tinted.take(rows.astype(int), axis=0, mode="wrap")
-        return strip.take(columns.astype(int), axis=1, mode="wrap")
+        return np.asarray(strip.take(columns.astype(int), axis=1, mode="wrap"))
 
 
 class ImageToVideo(worldtick.Model):
@@ -75,8 +75,8 @@ class ImageToVideo(worldtick.Model):
     def reset(self, start: worldtick.Start) -> Flight:
         if upload := start.file("image"):
             try:
-                picture = Image.open(io.BytesIO(upload.data), formats=["PNG", "JPEG", "WEBP"])
-                picture = ImageOps.exif_transpose(picture).convert("RGB")
+                opened = Image.open(io.BytesIO(upload.data), formats=["PNG", "JPEG", "WEBP"])
+                picture = ImageOps.exif_transpose(opened).convert("RGB")
             except OSError as error:
                 raise ValueError("the first image must be a PNG, JPEG or WebP file") from error
         else:  # Warm-up has no upload.

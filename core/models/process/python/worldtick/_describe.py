@@ -97,17 +97,25 @@ def _folder(path: Path) -> str:
 
 
 def _start_input(field: StartInput) -> Body:
-    common = {"name": field.name, "label": field.label or field.name, "required": field.required}
+    return {
+        **_kind(field),
+        "name": field.name,
+        "label": field.label or field.name,
+        "required": field.required,
+    }
+
+
+def _kind(field: StartInput) -> Body:
     match field:
         case TextInput():
-            return {**common, "kind": "text", "text": field.default}
+            return {"kind": "text", "text": field.default}
         case NumberInput():
             low, high = field.between or (0, 0)
-            return {**common, "kind": "number", "number": field.default, "min": low, "max": high}
+            return {"kind": "number", "number": field.default, "min": low, "max": high}
         case ChoiceInput():
-            return {**common, "kind": "choice", "text": field.default, "choices": field.choices}
+            return {"kind": "choice", "text": field.default, "choices": field.choices}
         case FileInput():
-            return {**common, "kind": "file", "accept": field.accept}
+            return {"kind": "file", "accept": field.accept}
     raise TypeError(f"{field!r} is no TextInput, NumberInput, ChoiceInput or FileInput")
 
 

@@ -21,6 +21,8 @@ class Start:
     """The start inputs' values, with the defaults filled in."""
 
     inputs: Mapping[str, str | float | Upload | None] = field(default_factory=dict)
+    session: int = 0
+    """Counts admissions from 1. It is 0 in warm-up, render and doctor."""
     generation: int = 0
     """Counts the session's resets."""
 
@@ -68,4 +70,4 @@ def read_start(info: Info, body: Body, files: bytes) -> Start:
             inputs[name] = float(value["number"])
         elif name not in inputs:
             inputs[name] = value["text"]
-    return Start(inputs, body["generation"])
+    return Start(inputs, body["session"], body["generation"])
