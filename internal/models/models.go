@@ -13,6 +13,7 @@ import (
 	"github.com/worldtick/worldtick/internal/backend"
 	"github.com/worldtick/worldtick/internal/models/flyover"
 	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/models/tiny"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/strictyaml"
 )
@@ -21,7 +22,7 @@ import (
 const Default = "flyover"
 
 // Names returns the built-in models.
-func Names() []string { return []string{"flyover", "pattern"} }
+func Names() []string { return []string{"flyover", "pattern", "tiny"} }
 
 // Choice is what the flags say about the model.
 type Choice struct {
@@ -51,16 +52,28 @@ func New(choice Choice, clk clock.Clock, source rand.Source) (model.Model, error
 }
 
 func build(name string, choice Choice, clk clock.Clock, source rand.Source) (model.Model, error) {
-	if name == "flyover" {
-		options := flyover.DefaultOptions()
-		if err := strictyaml.SetAll(&options, choice.Options); err != nil {
-			return nil, err
+	switch name {
+	case "flyover":
+		return configure(flyover.DefaultOptions(), choice.Options, func(options flyover.Options) (model.Model, error) {
+			return flyover.New(options), options.Validate()
+		})
+	case "tiny":
+		if choice.Open == nil {
+			choice.Open = backend.CPU
 		}
-		return flyover.New(options), options.Validate()
+		return configure(tiny.DefaultOptions(), choice.Options, func(options tiny.Options) (model.Model, error) {
+			return tiny.New(options, clk, choice.Open)
+		})
 	}
-	options := scenario.Model{Options: pattern.DefaultOptions()}
-	if err := strictyaml.SetAll(&options, choice.Options); err != nil {
+	// A scenario's model is the pattern's options with the presets.
+	return configure(scenario.Default().Model, choice.Options, func(options scenario.Model) (model.Model, error) {
+		return pattern.New(options.Options, clk, source, pattern.Hooks{})
+	})
+}
+
+func configure[Options any](options Options, settings []string, create func(Options) (model.Model, error)) (model.Model, error) {
+	if err := strictyaml.SetAll(&options, settings); err != nil {
 		return nil, err
 	}
-	return pattern.New(options.Options, clk, source, pattern.Hooks{})
+	return create(options)
 }
