@@ -22,7 +22,7 @@ func newOracle(world int) *oracle {
 	}
 }
 
-// choose mostly chases the ball, and sometimes misses it.
+// choose chases the ball and aims for the gem, and sometimes misses.
 func (o *oracle) choose() key {
 	if o.random.IntN(4) == 0 {
 		o.whim = key(o.random.IntN(3))
@@ -35,7 +35,16 @@ func (o *oracle) choose() key {
 	}
 	landing := *o
 	for landing.y < 11 {
-		landing.tick(noKey)
+		landing.moveBall()
+	}
+	for aim := 1; aim <= 3 && o.y < 11; aim++ {
+		shot := landing
+		for shot.paddle = landing.x - aim; shot.y > 0; {
+			shot.moveBall()
+		}
+		if shot.x/3 == o.gem {
+			o.aim = aim
+		}
 	}
 	return noKey + key(cmp.Compare(landing.x-o.aim, o.paddle)*(1-2*o.rules[2]))
 }

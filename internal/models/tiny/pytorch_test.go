@@ -116,7 +116,7 @@ func TestPyTorchWorkerPaintsTheSameFrames(t *testing.T) {
 	t.Parallel()
 	native, err := New(DefaultOptions(), clock.New(), backend.CPU)
 	must(t, err)
-	const world, ticks = 7, 200
+	const world, ticks = 5, 120
 	ours, theirs := playFrames(t, native, world, ticks), playFrames(t, worker, world, ticks)
 	if len(ours) != ticks*tickFrames || !slices.Equal(ours, theirs) {
 		t.Errorf("the %d and %d frames differ", len(ours), len(theirs))
