@@ -1,0 +1,107 @@
+package fuzz
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+)
+
+const (
+	// determinism is the rule that a second run breaks by differing from the first.
+	determinism = "determinism"
+
+	maxShrinkRuns = 600
+	maxShrinkTime = time.Minute
+)
+
+// Find is a failure, as a short scenario that repeats it.
+type Find struct {
+	// Seed is the campaign's, and Run counts its runs from 0.
+	Seed     uint64
+	Run      int
+	Scenario *scenario.Scenario
+	Result   *outcome.Result
+}
+
+// Save writes the scenario into a folder, which it makes if need be, and returns the file's path.
+func (f *Find) Save(folder string) (string, error) {
+	if err := os.MkdirAll(folder, 0o755); err != nil {
+		return "", err
+	}
+	name := fmt.Sprintf("%s-%s-%d-%d.yaml", mainFailure(f.Result).Rule, f.Scenario.Fidelity, f.Seed, f.Run)
+	path := filepath.Join(folder, name)
+	return path, os.WriteFile(path, f.Scenario.Marshal(), 0o644)
+}
+
+// investigate shrinks a find, within a budget.
+func (c *campaign) investigate(ctx context.Context, p plan, find *Find) *Find {
+	symptom, twice := symptomOf(find.Scenario, find.Result), mainFailure(find.Result).Rule == determinism
+	keepIfSame := func(ctx context.Context, s *scenario.Scenario) bool {
+		result, err := c.judge(ctx, s, twice)
+		if err != nil || symptomOf(s, result) != symptom {
+			return false
+		}
+		find.Scenario, find.Result = s, result
+		return true
+	}
+	budget, cancel := context.WithTimeout(ctx, maxShrinkTime)
+	defer cancel()
+	runs := 0
+	shrink(p, func(s *scenario.Scenario) bool {
+		runs++
+		return runs <= maxShrinkRuns && budget.Err() == nil && keepIfSame(budget, s)
+	})
+
+	// Keep what tells of the failure, and nothing that comes after it.
+	short, failure := *find.Scenario, mainFailure(find.Result)
+	short.Description, short.Expect = headline(failure.String()), unmet(find.Scenario, find.Result)
+	if failure.Rule != outcome.Expect {
+		short.Expect = nil
+		short.Duration = min(short.Duration, wholeSeconds(failure.At+time.Second))
+	}
+	if !keepIfSame(ctx, &short) {
+		find.Scenario.Description = short.Description
+	}
+	return find
+}
+
+// mainFailure prefers an invariant, since a missed expectation tends to follow from it.
+func mainFailure(result *outcome.Result) outcome.Failure {
+	first := slices.IndexFunc(result.Failures, func(f outcome.Failure) bool { return f.Rule != outcome.Expect })
+	return result.Failures[max(first, 0)]
+}
+
+func unmet(s *scenario.Scenario, result *outcome.Result) []scenario.Expectation {
+	return slices.DeleteFunc(slices.Clone(s.Expect), func(e scenario.Expectation) bool {
+		value, measured := result.Metrics[e.Name()]
+		return measured && e.Holds(value)
+	})
+}
+
+// particulars are the words with a digit, and the quotations, that differ between cases of one fault.
+var particulars = regexp.MustCompile(`"[^"]*"|\S*\d\S*|\b\w\b`)
+
+// symptomOf tells kinds of failure apart. It is empty for a run that passed.
+func symptomOf(s *scenario.Scenario, result *outcome.Result) string {
+	if result.Passed() {
+		return ""
+	}
+	failure := mainFailure(result)
+	if missed := unmet(s, result); failure.Rule == outcome.Expect && len(missed) > 0 {
+		return missed[0].Metric.Name + missed[0].Op
+	}
+	return failure.Rule + particulars.ReplaceAllString(headline(failure.Message), "")
+}
+
+func headline(message string) string {
+	line, _, _ := strings.Cut(message, "\n")
+	return line
+}

@@ -1,0 +1,119 @@
+package fuzz
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"time"
+
+	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/scenario"
+)
+
+type fate int
+
+const (
+	endures fate = iota
+	completes
+	fails
+)
+
+// forecast is what the rules promise one undisturbed rollout of the pattern
+// model. It is worked out from the scenario alone, apart from the runtime.
+type forecast struct {
+	fate fate
+	// The counts run to the end of the rollout, or past its last fault if it endures.
+	attempts, chunks, frames, errors int
+	// stalled is the time that faults add.
+	stalled time.Duration
+}
+
+func forecastOf(world *scenario.Scenario) forecast {
+	o := &world.Model.Options
+	var f forecast
+	for failures := 0; ; {
+		if o.Steps != nil && f.chunks == *o.Steps {
+			f.fate, f.frames = completes, f.frames+min(f.chunks, 1)*o.FlushFrames
+			return f
+		}
+		if o.Steps == nil && !slices.ContainsFunc(o.Faults, func(fault pattern.Fault) bool { return fault.Step >= f.attempts }) {
+			return f
+		}
+		var fault pattern.Fault
+		if i := slices.IndexFunc(o.Faults, func(fault pattern.Fault) bool { return fault.Step == f.attempts }); i >= 0 {
+			fault = o.Faults[i]
+		}
+		f.attempts, f.stalled = f.attempts+1, f.stalled+fault.Stall
+		deadly := fault.Fatal || fault.Panic != "" || fault.Stall > world.Server.StepTimeout
+		if !deadly && fault.Error == "" {
+			f.addChunk(o, fault.Empty)
+			failures = 0
+			continue
+		}
+		f.errors++
+		if failures++; deadly || failures == world.Server.MaxStepFailures {
+			f.fate = fails
+			return f
+		}
+	}
+}
+
+func (f *forecast) addChunk(o *pattern.Options, empty bool) {
+	switch f.chunks++; {
+	case empty:
+	case f.chunks == 1:
+		f.frames += o.FirstFrames
+	default:
+		f.frames += o.Frames
+	}
+}
+
+// pace bounds steady play with every place taken and a clean link.
+type pace struct {
+	// frame and chunk are times to play, and window a time of input.
+	frame, chunk, window time.Duration
+	// round is the longest that the worker takes to serve every session once.
+	round time.Duration
+	// period is the longest from one chunk's first frame to the next one's.
+	period time.Duration
+	margin float64
+}
+
+func paceOf(world *scenario.Scenario) pace {
+	o, late := &world.Model.Options, world.Server.TimerLateness
+	sessions := time.Duration(world.Server.MaxSessions)
+	p := pace{frame: o.FPS.Duration(1), margin: max(world.Server.PlayoutMargin, 1)}
+	if late >= p.frame*9/10 {
+		p.frame += late
+	}
+	p.chunk = p.frame * time.Duration(o.Frames)
+	p.window = cmp.Or(o.InputFPS, &o.FPS).Duration(int64(*cmp.Or(o.InputFrames, &o.Frames)))
+	p.round = sessions*(o.StepTime+o.StepJitter+o.AfterTime+3*late) + late
+	// A chunk that overflows the queue holds the next step back until it fits.
+	overflow := p.frame * time.Duration(o.Frames-*cmp.Or(o.SteadyOutputFrames, &o.Frames))
+	// A step that takes longer than the last ones did leaves a gap.
+	surprise := o.StepJitter + late
+	if sessions > 1 {
+		surprise = p.round
+	}
+	p.period = max(p.chunk, p.window, p.round, overflow+p.round) + surprise
+	return p
+}
+
+// leastFrames returns how many frames any stretch of that length must show.
+func (p pace) leastFrames(stretch time.Duration) int {
+	playing := stretch/p.period*p.chunk + max(0, stretch%p.period-(p.period-p.chunk))
+	const edges = 2
+	return int(playing/p.frame) - edges
+}
+
+// mostLatency bounds the time from a key press to its frame.
+func (p pace) mostLatency() time.Duration {
+	const travel = 2*20*ms + 30*ms
+	latency := max(p.window, p.chunk) + time.Duration(math.Ceil(p.margin*float64(p.round))) + 2*p.frame + travel
+	if p.round > min(p.window, p.chunk)*8/10 {
+		// The model hardly keeps up, so input may be up to a window stale, and wait out a round.
+		latency += p.window + p.round
+	}
+	return latency
+}

@@ -1,0 +1,190 @@
+// Package fuzz generates whole scenarios, runs them, and shrinks those that fail.
+// Each has a troubled part, where the invariants must hold, and then a calm one,
+// where play must recover.
+package fuzz
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"slices"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+)
+
+const (
+	// A mixed campaign gives one run in fullEvery to full fidelity, which costs far more.
+	fullEvery = 11
+	// One run in rerunEvery is run twice, and must give the same trace.
+	rerunEvery = 8
+	maxFinds   = 20
+)
+
+// Options describe a campaign. The same Seed gives the same scenarios, however
+// they are shared among shards and workers.
+type Options struct {
+	// Run runs one scenario. Up to Workers calls are under way at once.
+	Run     func(context.Context, *scenario.Scenario) (*outcome.Result, error)
+	Workers int
+	// Info is what Run's model declares, or nil for the pattern model.
+	Info *model.Info
+
+	Seed uint64
+	// Runs counts those of all shards, and For limits the time. With both at 0
+	// the campaign lasts as long as its context.
+	Runs int
+	For  time.Duration
+	// Shard picks the runs whose number is Shard modulo Shards. With no Shards it is all.
+	Shard, Shards int
+	// Fidelity is empty for a mix of both.
+	Fidelity scenario.Fidelity
+	// NoReruns is for a model, or a build, whose traces do not repeat.
+	NoReruns bool
+	// FailFast ends the campaign at its first find.
+	FailFast bool
+
+	// Progress follows each run, and Found each new kind of failure once it is
+	// shrunk. They are called one at a time, and may be nil.
+	Progress func(Tally)
+	Found    func(*Find)
+}
+
+// Tally counts a campaign's runs.
+type Tally struct {
+	Passed, Failed int
+	Virtual        time.Duration
+}
+
+func (t Tally) String() string { return fmt.Sprintf("%d passed, %d failed", t.Passed, t.Failed) }
+
+// Report is how a campaign went.
+type Report struct {
+	Tally
+	// Finds has one for each kind of failure.
+	Finds []*Find
+	// Unreached names the marks on rare branches that no run visited.
+	Unreached []string
+}
+
+type campaign struct {
+	Options
+	subject subject
+	stop    context.CancelFunc
+
+	mu       sync.Mutex
+	report   Report
+	symptoms []string
+	reached  map[string]bool
+}
+
+// Run runs a campaign. If ctx ends first, it reports on the runs so far.
+func Run(ctx context.Context, options Options) (*Report, error) {
+	c := &campaign{Options: options, subject: subjectOf(options.Info), reached: map[string]bool{}}
+	group, working := errgroup.WithContext(ctx)
+	group.SetLimit(max(c.Workers, 1))
+	// When the time is up no run begins, and those under way finish.
+	open, stop := context.WithCancel(working)
+	defer stop()
+	if c.stop = stop; c.For > 0 {
+		open, stop = context.WithTimeout(open, c.For)
+		defer stop()
+	}
+	stride := max(c.Shards, 1)
+	for number := c.Shard % stride; open.Err() == nil && (c.Runs == 0 || number < c.Runs); number += stride {
+		group.Go(func() error {
+			if open.Err() != nil {
+				return nil
+			}
+			return c.try(working, number)
+		})
+	}
+	if err := group.Wait(); err != nil && ctx.Err() == nil {
+		return nil, err
+	}
+	for _, m := range mark.All() {
+		if !c.reached[m.Name()] {
+			c.report.Unreached = append(c.report.Unreached, m.Name())
+		}
+	}
+	slices.Sort(c.report.Unreached)
+	return &c.report, nil
+}
+
+// draw returns a run's plan, and whether it is to be run twice.
+func (c *campaign) draw(number int) (p plan, twice bool) {
+	chance := rand.New(rand.NewPCG(c.Seed, uint64(number)))
+	mixed := scenario.Core
+	if chance.IntN(fullEvery) == 0 {
+		mixed = scenario.Full
+	}
+	return plans(cmp.Or(c.Fidelity, mixed), c.subject).Example(chance.Int()), chance.IntN(rerunEvery) == 0 && !c.NoReruns
+}
+
+func (c *campaign) try(ctx context.Context, number int) error {
+	p, twice := c.draw(number)
+	whole := p.scenario()
+	if err := whole.Validate(); err != nil {
+		return fmt.Errorf("run %d of seed %d is not a valid scenario: %w", number, c.Seed, err)
+	}
+	result, err := c.judge(ctx, whole, twice)
+	if err = errors.Join(err, ctx.Err()); err != nil {
+		return fmt.Errorf("run %d of seed %d: %w", number, c.Seed, err)
+	}
+	if !c.count(result, symptomOf(whole, result)) {
+		return nil
+	}
+	find := c.investigate(ctx, p, &Find{Seed: c.Seed, Run: number, Scenario: whole, Result: result})
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.report.Finds = append(c.report.Finds, find); c.Found != nil {
+		c.Found(find)
+	}
+	return nil
+}
+
+// judge runs a scenario. A second run that differs is a failure too.
+func (c *campaign) judge(ctx context.Context, s *scenario.Scenario, twice bool) (*outcome.Result, error) {
+	result, err := c.Run(ctx, s)
+	if err != nil || !twice || !result.Passed() {
+		return result, err
+	}
+	again, err := c.Run(ctx, s)
+	if err == nil && again.TraceSHA256 != result.TraceSHA256 {
+		result.Failures = []outcome.Failure{{Rule: determinism, Message: "two runs with the same seed gave different traces"}}
+	}
+	return result, err
+}
+
+// count enters a result, and reports whether it is a new kind of failure.
+func (c *campaign) count(result *outcome.Result, symptom string) (isNew bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	for name, hits := range result.Marks {
+		c.reached[name] = c.reached[name] || hits > 0
+	}
+	c.report.Virtual += result.Virtual
+	if result.Passed() {
+		c.report.Passed++
+	} else {
+		c.report.Failed++
+		isNew = !slices.Contains(c.symptoms, symptom) && len(c.symptoms) < maxFinds && (!c.FailFast || c.report.Failed == 1)
+	}
+	if isNew {
+		if c.symptoms = append(c.symptoms, symptom); c.FailFast {
+			c.stop()
+		}
+	}
+	if c.Progress != nil {
+		c.Progress(c.report.Tally)
+	}
+	return isNew
+}

@@ -1,0 +1,197 @@
+package fuzz
+
+import (
+	"slices"
+	"time"
+
+	"pgregory.net/rapid"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/tensor"
+	"github.com/worldtick/worldtick/core/timeline"
+	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/scenario"
+)
+
+const ms = time.Millisecond
+
+// subject is what the generator knows of the model under test.
+type subject struct {
+	// isPattern means that its shape, timing and faults are the generator's to choose.
+	isPattern    bool
+	keys, events []string
+	maxSessions  int
+}
+
+const maxSessions = 4
+
+func subjectOf(info *model.Info) subject {
+	if info == nil {
+		return subject{true, []string{"w", "a", "d", "s"}, []string{"storm", "portal", "fireworks"}, maxSessions}
+	}
+	own := subject{maxSessions: min(max(info.MaxRollouts, 1), maxSessions)}
+	for _, key := range info.Input.Keys {
+		own.keys = append(own.keys, key.Name)
+	}
+	if len(own.keys) == 0 {
+		own.keys = []string{"w"}
+	}
+	for _, event := range info.Input.Events {
+		own.events = append(own.events, event.ID)
+	}
+	return own
+}
+
+// plans generates the troubled part of a scenario.
+func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
+	return rapid.Custom(func(t *rapid.T) plan {
+		s := newSwarm(t)
+		p := plan{subject: of, world: *scenario.Default(), recovers: true}
+		p.world.Fidelity, p.world.Seed = fidelity, uint64(s.evenly(1, 9999))
+		s.places(&p.world.Server, of.maxSessions)
+		if of.isPattern {
+			s.model(&p.world.Model.Options, fidelity, p.world.Server.MaxSessions)
+		}
+		s.rules(&p)
+		s.cast(&p)
+		return p
+	})
+}
+
+func (s *swarm) model(o *pattern.Options, fidelity scenario.Fidelity, sessions int) {
+	s.picture(o, fidelity)
+	s.clocks(o)
+	s.timing(o, sessions)
+	if s.on[oddCaches] {
+		o.Cache = pattern.Cache{Sink: s.between(0, 6), Window: s.between(1, 24), Chunk: s.between(1, 7)}
+		o.Cache.Chunk = min(o.Cache.Chunk, o.Cache.Sink+o.Cache.Window)
+	}
+	if s.on[finiteRollouts] {
+		o.Steps, o.FlushFrames, o.StayOpen = new(s.between(0, 12)), s.between(0, 5), s.coin()
+	}
+	s.faults(o)
+}
+
+func (s *swarm) picture(o *pattern.Options, fidelity scenario.Fidelity) {
+	least, most := 1, 20
+	o.Size = media.Size{Width: 8, Height: 8}
+	if fidelity == scenario.Full {
+		least, most = 16, 100
+		o.Size = media.Size{Width: 64, Height: 48}
+	}
+	if !s.on[oddPictures] {
+		return
+	}
+	// A side of 3 makes layouts look alike.
+	side := func() int { return oneOf(s, 3, s.between(least, most), s.evenly(least, most)) }
+	o.Size = media.Size{Width: side(), Height: side()}
+	o.DType = oneOf(s, tensor.Uint8, tensor.Float16, tensor.BFloat16, tensor.Float32)
+	o.Layout = oneOf(s, tensor.TCHW, tensor.BTCHW, tensor.BCTHW, tensor.BVTCHW, tensor.THWC)
+	detectable := o.Layout == tensor.TCHW || o.Layout == tensor.BVTCHW || o.Layout == tensor.THWC && o.Size.Height != 3
+	o.DeclareLayout = !detectable || s.coin()
+}
+
+var rates = []timeline.Rate{{Num: 16, Den: 1}, {Num: 30, Den: 1}, {Num: 30000, Den: 1001}, {Num: 15, Den: 2}, {Num: 24, Den: 1}, {Num: 10, Den: 1}, {Num: 60, Den: 1}}
+
+func (s *swarm) clocks(o *pattern.Options) {
+	if s.on[oddChunks] {
+		o.FPS = oneOf(s, rates...)
+		o.Frames, o.FirstFrames = s.evenly(1, min(16, int(o.FPS.Float()))), s.between(1, 20)
+	}
+	if !s.on[splitClocks] {
+		return
+	}
+	if s.coin() {
+		o.SteadyOutputFrames = new(s.evenly(1, 2*o.Frames))
+	}
+	switch inputFrames := s.between(1, 8); oneOf(s, "matched", "rate", "frames", "both") {
+	case "matched":
+		rate, _ := timeline.ParseRate(timeline.Rate{Num: o.FPS.Num * int64(inputFrames), Den: o.FPS.Den * int64(o.Frames)}.String())
+		o.InputFPS, o.InputFrames = &rate, &inputFrames
+	case "rate":
+		o.InputFPS = new(oneOf(s, rates...))
+	case "frames":
+		o.InputFrames = &inputFrames
+	case "both":
+		o.InputFPS, o.InputFrames = new(oneOf(s, rates...)), &inputFrames
+	}
+}
+
+func (s *swarm) timing(o *pattern.Options, sessions int) {
+	chunk := o.FPS.Duration(int64(o.Frames))
+	turn := chunk / time.Duration(sessions)
+	o.StepTime = oneOf(s, s.span(0, turn/2), s.span(0, turn/2), turn.Truncate(10*ms)/10, 0)
+	if s.on[slowSteps] {
+		o.StepTime = oneOf(s, s.span(turn/2, 2*chunk), turn)
+	}
+	if s.on[unevenSteps] {
+		o.StepJitter = s.span(0, turn/4)
+	}
+	if s.on[extraWork] {
+		o.EarlyFrames, o.AfterTime = s.between(0, o.Frames), s.span(0, turn/8)
+		o.StartTime, o.AutoStart = s.span(0, time.Second), s.coin()
+	}
+}
+
+func (s *swarm) faults(o *pattern.Options) {
+	var menu []func() pattern.Fault
+	offer := func(k kind, draw func() pattern.Fault) {
+		if s.on[k] {
+			menu = append(menu, draw)
+		}
+	}
+	offer(stalls, func() pattern.Fault { return pattern.Fault{Stall: s.span(ms, oneOf(s, time.Second, 5*time.Second))} })
+	offer(stepErrors, func() pattern.Fault { return pattern.Fault{Error: "out of memory"} })
+	offer(emptyChunks, func() pattern.Fault { return pattern.Fault{Empty: true} })
+	offer(deadlyFaults, func() pattern.Fault {
+		return oneOf(s, pattern.Fault{Panic: "index out of range"}, pattern.Fault{Error: "device lost", Fatal: true}, pattern.Fault{Stall: 31 * time.Second})
+	})
+	for step, left := s.between(0, 8), s.evenly(1, 5); left > 0 && len(menu) > 0; left-- {
+		fault := oneOf(s, menu...)()
+		fault.Step = step
+		o.Faults = append(o.Faults, fault)
+		step += oneOf(s, 1, s.evenly(2, 5))
+	}
+}
+
+func (s *swarm) places(server *scenario.Server, most int) {
+	if s.on[crowds] {
+		server.MaxSessions = s.evenly(1, most)
+	}
+	if s.on[waitingLines] {
+		server.MaxWaiting = s.evenly(1, 3)
+	}
+}
+
+func (s *swarm) rules(p *plan) {
+	server := &p.world.Server
+	if s.on[eagerInput] {
+		server.InputPolicy = input.Eager
+	}
+	if s.on[resuming] {
+		server.ResumeGrace = s.span(500*ms, 6*time.Second)
+	}
+	if s.on[sessionLimits] {
+		server.IdleLimit = oneOf(s, 0, s.span(3*time.Second, 6*time.Second))
+		server.TimeLimit = oneOf(s, 0, s.span(2*time.Second, 12*time.Second))
+	}
+	if s.on[tightLimits] {
+		server.MaxBufferedEvents, server.MaxMessagesPerSecond = s.evenly(8, 24), oneOf(s, 1000, s.evenly(20, 60))
+		server.SilenceTimeout, server.ConnectTimeout = s.span(3*time.Second, 6*time.Second), s.span(2*time.Second, 5*time.Second)
+		server.MaxMessageBytes, server.MaxStepFailures = 256, s.evenly(1, 4)
+	}
+	if s.on[unevenSteps] {
+		server.PlayoutMargin = oneOf(s, server.PlayoutMargin, 0, 0.5, 2)
+	}
+	if s.on[lateTimers] {
+		server.TimerLateness = oneOf(s, 40*time.Microsecond, s.span(ms, 15*ms), s.span(ms, 15*ms), s.span(15*ms, 150*ms))
+	}
+	if s.on[extraWork] && !slices.ContainsFunc(p.world.Model.Faults, func(fault pattern.Fault) bool { return fault.Step < 2 }) {
+		server.WarmupChunks = s.evenly(-1, 2)
+	}
+	if s.on[shutdowns] {
+		server.Script = []scenario.ServerAction{{At: s.span(0, 15*time.Second), Do: scenario.Shutdown}}
+	}
+}

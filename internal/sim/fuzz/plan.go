@@ -1,0 +1,50 @@
+package fuzz
+
+import (
+	"slices"
+	"time"
+
+	"github.com/worldtick/worldtick/internal/scenario"
+)
+
+// plan is what is generated and shrunk: a world and the trouble in it. The
+// recovery that must follow is derived from it, and so holds for any smaller plan.
+type plan struct {
+	subject
+	// world has no duration and no expectations.
+	world scenario.Scenario
+	// stayers would play on after the trouble. The other clients vanish.
+	stayers  []string
+	recovers bool
+}
+
+// scenario returns the trouble, and then the recovery: links heal, the clients
+// that do not stay vanish, and once their places must be free, newcomers take them.
+func (p *plan) scenario() *scenario.Scenario {
+	r := recovery{plan: p, Scenario: new(p.world)}
+	r.Clients = slices.Clone(p.world.Clients)
+	calm := p.calm()
+	r.Duration = calm + time.Second
+	if p.recovers {
+		r.append(calm)
+	}
+	for _, client := range r.Clients {
+		r.expect(client.Name, "frames_wrong == 0")
+	}
+	r.expect(scenario.ServerName, "cache_mismatches == 0")
+	return r.Scenario
+}
+
+// calm returns a whole second after the last scripted action.
+func (p *plan) calm() (last time.Duration) {
+	for _, client := range p.world.Clients {
+		for action := range client.Timeline(scenario.MaxDuration) {
+			last = max(last, action.At)
+		}
+	}
+	for _, action := range p.world.Server.Script {
+		last = max(last, action.At)
+	}
+	return last.Truncate(time.Second) + time.Second
+}
+

@@ -1,0 +1,193 @@
+package fuzz
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/internal/scenario"
+)
+
+const (
+	// tapEvery is short of any idle limit, and in step with no chunk.
+	tapEvery = 1370 * ms
+	// recent is the stretch that frames_recent covers.
+	recent = 2 * time.Second
+	// forgetSteps is how many steps a session takes to forget a slow one.
+	forgetSteps = 26
+	// handshake covers connecting, and the retries of a transport after a blackout.
+	handshake = 4 * time.Second
+	// ownModelPlay is how long newcomers play a model whose timing is unknown.
+	ownModelPlay = 15 * time.Second
+)
+
+// recovery builds the end of a plan's scenario, and its expectations.
+type recovery struct {
+	*plan
+	*scenario.Scenario
+	forecast forecast
+	pace     pace
+}
+
+func (r *recovery) expect(subject, format string, args ...any) {
+	var expectation scenario.Expectation
+	if err := expectation.UnmarshalText([]byte(subject + "." + fmt.Sprintf(format, args...))); err != nil {
+		panic(err)
+	}
+	r.Expect = append(r.Expect, expectation)
+}
+
+func (r *recovery) append(calm time.Duration) {
+	r.forecast, r.pace = forecastOf(r.Scenario), paceOf(r.Scenario)
+	var stayed, newcomers []string
+	for i := range r.Clients {
+		client := &r.Clients[i]
+		stays := r.playsOn() && slices.Contains(r.stayers, client.Name) && len(stayed) < r.Server.MaxSessions
+		client.Script = slices.Concat(client.Script, r.epilogue(client, calm, stays))
+		if stays {
+			stayed = append(stayed, client.Name)
+		}
+	}
+	free := calm + r.timeToFree()
+	r.Duration = free + r.timeToSettle(len(stayed) > 0)
+	for i := range r.Server.MaxSessions - len(stayed) {
+		name := fmt.Sprintf("newcomer%d", i+1)
+		script := []scenario.Action{{At: free, Do: scenario.Connect}, r.taps(free + time.Second)}
+		r.Clients, newcomers = append(r.Clients, scenario.NewClient(name, script...)), append(newcomers, name)
+	}
+	r.expectOfServer()
+	for _, name := range newcomers {
+		r.expectOfNewcomer(name)
+	}
+	if r.playsOn() {
+		for _, name := range slices.Concat(stayed, newcomers) {
+			r.expectSteadyPlay(name)
+		}
+	}
+}
+
+func (r *recovery) shutsDown() bool { return len(r.Server.Script) > 0 }
+
+// playsOn reports whether a session that nobody disturbs lasts for ever.
+func (r *recovery) playsOn() bool {
+	return r.isPattern && r.forecast.fate == endures && r.Server.TimeLimit == 0 && !r.shutsDown()
+}
+
+func (r *recovery) taps(from time.Duration) scenario.Action {
+	return scenario.Action{At: from, Do: scenario.Tap, Key: r.keys[0], Every: tapEvery}
+}
+
+func (r *recovery) epilogue(client *scenario.Client, calm time.Duration, stays bool) (lines []scenario.Action) {
+	changesLink := slices.ContainsFunc(client.Script, func(action scenario.Action) bool { return action.Do == scenario.ChangeLink })
+	if changesLink || client.Link != scenario.DefaultLink() {
+		lines = append(lines, scenario.Action{At: calm, Do: scenario.ChangeLink, LinkChange: scenario.DefaultLink().Change()})
+	}
+	if !stays {
+		return append(lines, scenario.Action{At: calm, Do: scenario.Vanish})
+	}
+	lines = append(lines, scenario.Action{At: calm, Do: scenario.Connect, Every: time.Second}, r.taps(calm))
+	for _, key := range r.pressedKeys(client) {
+		lines = append(lines, scenario.Action{At: calm + handshake, Do: scenario.KeyUp, Key: key})
+	}
+	return lines
+}
+
+func (r *recovery) pressedKeys(client *scenario.Client) (keys []string) {
+	for _, action := range client.Script {
+		switch action.Do {
+		case scenario.KeyDown:
+			keys = append(keys, input.NormalizeKey(action.Key))
+		case scenario.Send: // a heartbeat may restate any key as held
+			keys = append(keys, r.keys...)
+		}
+	}
+	slices.Sort(keys)
+	return slices.Compact(keys)
+}
+
+// timeToFree is the longest that someone who has gone can keep a place or the worker.
+func (r *recovery) timeToFree() time.Duration {
+	server := &r.Server
+	held := max(server.SilenceTimeout, server.ConnectTimeout) + server.ResumeGrace
+	return wholeSeconds(handshake + held + r.forecast.stalled + r.pace.round)
+}
+
+// timeToSettle is how long new sessions take to meet their fate, or to be past their faults and steady.
+func (r *recovery) timeToSettle(hasStayers bool) time.Duration {
+	if !r.isPattern {
+		return ownModelPlay
+	}
+	steps := r.forecast.attempts + 4
+	if r.playsOn() && (hasStayers || r.forecast.attempts > 0 || r.Model.StartTime > 0) {
+		steps += forgetSteps
+	}
+	// The first chunk may be far longer than the others, and a failure repeats it.
+	slowest := max(r.pace.frame, cmp.Or(r.Model.InputFPS, &r.Model.FPS).Duration(1))
+	first := time.Duration((1+r.forecast.errors)*r.Model.FirstFrames+r.Model.FlushFrames) * slowest
+	turns := time.Duration(r.Server.MaxSessions) * (r.Model.StartTime + r.forecast.stalled)
+	settled := first + turns + time.Duration(steps)*r.pace.period
+	return wholeSeconds(handshake + max(settled, r.Server.TimeLimit) + tapEvery + r.pace.mostLatency())
+}
+
+func wholeSeconds(d time.Duration) time.Duration { return (d + time.Second - 1).Truncate(time.Second) }
+
+func (r *recovery) expectOfServer() {
+	const server = scenario.ServerName
+	r.expect(server, "sessions_waiting == 0")
+	restsOpen := r.forecast.fate == completes && r.Model.StayOpen && r.Server.TimeLimit == 0 && !r.shutsDown()
+	switch {
+	case r.playsOn() || restsOpen:
+		r.expect(server, "sessions_active == %d", r.Server.MaxSessions)
+	case r.isPattern || r.shutsDown():
+		r.expect(server, "sessions_active == 0")
+	}
+}
+
+func (r *recovery) expectOfNewcomer(name string) {
+	if r.shutsDown() {
+		r.expect(name, "refusals == 1")
+		return
+	}
+	r.expect(name, "refusals == 0")
+	r.expect(name, "position == 0")
+	r.expect(name, "connects == 1")
+	if r.Server.TimeLimit > 0 {
+		r.expect(name, "closed == 1")
+		return
+	}
+	if !r.isPattern {
+		r.expect(name, "frames_shown > 0")
+		r.expect(name, "errors == 0")
+		return
+	}
+	// A small buffer refuses taps during a stall.
+	if r.Server.MaxBufferedEvents > 100 {
+		r.expect(name, "errors == %d", r.forecast.errors)
+	}
+	switch r.forecast.fate {
+	case completes:
+		r.expect(name, "chunks_done == %d", r.forecast.chunks)
+		r.expect(name, "frames_shown == %d", r.forecast.frames)
+		if r.Model.StayOpen {
+			r.expect(name, "closed == 0")
+		} else {
+			r.expect(name, "completed == 1")
+		}
+	case fails:
+		r.expect(name, "closed == 1")
+		r.expect(name, "completed == 0")
+	case endures:
+		r.expect(name, "closed == 0")
+	}
+}
+
+func (r *recovery) expectSteadyPlay(name string) {
+	r.expect(name, "connected == 1")
+	if least := r.pace.leastFrames(recent); least > 0 {
+		r.expect(name, "frames_recent >= %d", least)
+	}
+	r.expect(name, "frames_recent <= %d", int(recent/r.Model.FPS.Duration(1))+2)
+	r.expect(name, "latency.last <= %v", r.pace.mostLatency().Round(ms))
+}

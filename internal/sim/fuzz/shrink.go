@@ -1,0 +1,95 @@
+package fuzz
+
+import (
+	"reflect"
+	"slices"
+	"time"
+
+	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/scenario"
+)
+
+// shrinker makes a plan smaller for as long as it fails in the same way. It
+// works on the plan and not on the bits behind it, since what matters is that
+// the file is short: fewer lines, and more keys at their defaults.
+type shrinker struct {
+	best       plan
+	stillFails func(*scenario.Scenario) bool
+	progressed bool
+}
+
+// shrink offers stillFails ever shorter scenarios. The last that it accepts is
+// the result. It bounds the work, by answering false once its budget is spent.
+func shrink(failing plan, stillFails func(*scenario.Scenario) bool) {
+	s := &shrinker{best: failing, stillFails: stillFails, progressed: true}
+	for s.progressed {
+		s.progressed = false
+		s.try(func(p *plan) { p.recovers = false })
+		s.try(func(p *plan) { p.world.Fidelity = scenario.Core })
+		s.try(func(p *plan) { p.stayers = nil })
+		thin(s, func(p *plan) *[]scenario.Client { return &p.world.Clients })
+		thin(s, func(p *plan) *[]pattern.Fault { return &p.world.Model.Faults })
+		s.toDefaults(func(p *plan) any { return &p.world.Server }, scenario.Default().Server)
+		for i := range s.best.world.Clients {
+			s.simplifyClient(i)
+		}
+		s.toDefaults(func(p *plan) any { return &p.world.Model }, scenario.Default().Model)
+	}
+}
+
+// try keeps a change if the plan is still valid and still fails.
+func (s *shrinker) try(change func(*plan)) bool {
+	candidate := s.best
+	candidate.world.Clients = slices.Clone(candidate.world.Clients)
+	for i := range candidate.world.Clients {
+		candidate.world.Clients[i].Script = slices.Clone(candidate.world.Clients[i].Script)
+	}
+	if change(&candidate); reflect.DeepEqual(candidate, s.best) {
+		return false
+	}
+	if whole := candidate.scenario(); whole.Validate() != nil || !s.stillFails(whole) {
+		return false
+	}
+	s.best, s.progressed = candidate, true
+	return true
+}
+
+// thin removes runs of a list's items, from all of them down to one at a time.
+func thin[Item any](s *shrinker, list func(*plan) *[]Item) {
+	for run := len(*list(&s.best)); run > 0; run /= 2 {
+		for end := len(*list(&s.best)); end >= run; end -= run {
+			s.try(func(p *plan) { *list(p) = slices.Concat((*list(p))[:end-run], (*list(p))[end:]) })
+		}
+	}
+}
+
+// toDefaults tries each field of a struct at its default.
+func (s *shrinker) toDefaults(part func(*plan) any, defaults any) {
+	for _, field := range reflect.VisibleFields(reflect.TypeOf(defaults)) {
+		if !field.Anonymous {
+			s.try(func(p *plan) {
+				reflect.ValueOf(part(p)).Elem().FieldByIndex(field.Index).Set(reflect.ValueOf(defaults).FieldByIndex(field.Index))
+			})
+		}
+	}
+}
+
+func (s *shrinker) simplifyClient(client int) {
+	script := func(p *plan) *[]scenario.Action { return &p.world.Clients[client].Script }
+	thin(s, script)
+	s.toDefaults(func(p *plan) any { return &p.world.Clients[client].Link }, scenario.DefaultLink())
+	for line := range *script(&s.best) {
+		edit := func(change func(*scenario.Action)) bool {
+			return s.try(func(p *plan) { change(&(*script(p))[line]) })
+		}
+		if !edit(func(a *scenario.Action) { a.Every, a.Times = 0, 0 }) {
+			edit(func(a *scenario.Action) { a.Times = (a.Times + 1) / 2 })
+		}
+		edit(func(a *scenario.Action) { a.Hold = nil })
+		for _, grain := range []time.Duration{time.Hour, time.Second, 100 * ms} {
+			if edit(func(a *scenario.Action) { a.At = a.At.Truncate(grain) }) {
+				break
+			}
+		}
+	}
+}
