@@ -21,7 +21,7 @@ const (
 	videoShare = 0.92
 	// More than bitsPerPixel buys no visible quality, and costs encoding time.
 	// Small pictures may have smallBitrate all the same.
-	bitsPerPixel, smallBitrate = 0.5, 300_000
+	bitsPerPixel, smallBitrate = 0.5, 128_000
 	// firstFPS stands in for the frame rate until two frames have shown it.
 	firstFPS = 16
 	// spectatorKeyframeInterval keeps spectators, all together, from spending the player's bitrate.
