@@ -39,6 +39,9 @@ func (p *peer) unreachable() string {
 			"Set media.peerconnection.ice.loopback to true in about:config, or use Chrome or Edge."
 	case !host.IsLoopback() && e.ports.bind.IsLoopback() && !slices.ContainsFunc(p.routes, usable):
 		return fmt.Sprintf("Media is bound to %v, which only the server's own machine can reach. Leave out --ice-bind.", e.ports.bind)
+	case !host.IsLoopback() && e.ports.private():
+		return "The page came through a proxy, but a server that listens on loopback takes media only from its own machine. " +
+			"Set public_address and open the UDP port, or add a TURN server to ice_servers."
 	case len(e.config.ICEServers) > 0:
 		return fmt.Sprintf("Neither %s nor the STUN and TURN servers gave a way through. Run worldtick doctor on the server to test them.", routes)
 	case e.ports.public.IsValid():

@@ -115,6 +115,7 @@ func TestTheHintNamesTheLikeliestCause(t *testing.T) {
 		{sampleOffer, "10.0.0.1", &ports{bind: loopback}, local, "--ice-bind"},
 		{sampleOffer, "gpu.example", &ports{}, inside, "public_address"},
 		{sampleOffer, "gpu.example", &ports{public: inside[0].Addr()}, inside, "udp 10.0.0.1:80 is forwarded"},
+		{sampleOffer, "gpu.example", &ports{http: local[0].AddrPort}, inside, "only from its own machine"},
 		{sampleOffer, "10.0.0.1", &ports{}, inside, "firewall"},
 	} {
 		p := peer{endpoint: &Endpoint{ports: c.ports}, offer: must(parseOffer(Offer{SDP: c.offer, Host: c.host}, true)), routes: c.routes}
