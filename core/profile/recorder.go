@@ -11,7 +11,7 @@ import (
 
 // maxWaitingClaims bounds the claims that wait for a write. Beyond it they are
 // recorded as never written.
-const maxWaitingClaims = 1 << 16
+const maxWaitingClaims = 1 << 14
 
 var errNoSegment = errors.New("no profile segment is open; call Start first")
 
