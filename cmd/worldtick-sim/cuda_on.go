@@ -1,0 +1,10 @@
+//go:build cuda
+
+package main
+
+import (
+	"github.com/worldtick/worldtick/gpu"
+	"github.com/worldtick/worldtick/internal/backend"
+)
+
+var openCUDA backend.Opener = gpu.Open
