@@ -29,7 +29,7 @@ func TestTheSecondChunkFollowsTheFirstWithNoGap(t *testing.T) {
 	b.until(10 * time.Second)
 	expect(t, "first frame", b.noted(Played)[0].At, 300*ms)
 	expect(t, "second window's end", b.steps[1].Input.Window.End(), 9*frameTime)
-	expect(t, "longest gap", b.longestGap(0), frameTime)
+	expect(t, "longest gap", b.longestGap(), frameTime)
 	expect(t, "latency", b.latency(), 1050*ms)
 	expect(t, "skips", len(b.noted(Skipped)), 0)
 }
@@ -38,7 +38,7 @@ func TestDelayFromAStallDrainsAndNoFrameIsDropped(t *testing.T) {
 	for _, stall := range []time.Duration{100 * ms, 500 * ms, 900 * ms, 4 * time.Second} {
 		b := newBench(t).faults(map[int]outcome{5: {took: 300*ms + stall, frames: 12}}).play()
 		b.until(12 * time.Second)
-		expect(t, "longest gap", b.longestGap(0), frameTime+stall)
+		expect(t, "longest gap", b.longestGap(), frameTime+stall)
 		expect(t, "latency after a stall of "+stall.String(), b.latency(), 1050*ms)
 		for i, picture := range b.played {
 			expect(t, "frame", picture.serial, i)
@@ -78,7 +78,7 @@ func TestAFullQueueHoldsAFastModelBack(t *testing.T) {
 	b.shape.InputFrames, b.shape.SteadyOutputFrames = 1, 4
 	b.outcome = func(step *model.Step) outcome { return outcome{took: ms, frames: step.Frames} }
 	b.play().until(30 * time.Second)
-	expect(t, "longest gap", b.longestGap(0), frameTime)
+	expect(t, "longest gap", b.longestGap(), frameTime)
 	if ahead := len(b.pictures) - len(b.played); ahead > 12+4 {
 		t.Fatalf("the model is %d frames ahead", ahead)
 	}
@@ -116,7 +116,7 @@ func TestEarlyFramesCutLatencyWithoutAGap(t *testing.T) {
 	b.outcome = func(step *model.Step) outcome { return outcome{took: 300 * ms, early: 4, frames: step.Frames - 4} }
 	b.play().until(10 * time.Second)
 	expect(t, "latency", b.latency(), 900*ms)
-	expect(t, "longest gap", b.longestGap(0), frameTime)
+	expect(t, "longest gap", b.longestGap(), frameTime)
 	expect(t, "num_frames", b.sent("chunk_done")[1]["num_frames"], any(12.0))
 }
 

@@ -19,7 +19,7 @@ import (
 
 func TestMain(m *testing.M) {
 	needs.Seed()
-	_ = flag.Set("rapid.checks", "600") // a reset must meet a step's early frames
+	_ = flag.Set("rapid.checks", "300") // enough for a reset to meet a step's early frames
 	os.Exit(m.Run())
 }
 
@@ -257,13 +257,10 @@ func (b *bench) latency() time.Duration {
 	}
 }
 
-// longestGap is between frames played since a time.
-func (b *bench) longestGap(since time.Duration) (longest time.Duration) {
+func (b *bench) longestGap() (longest time.Duration) {
 	played := b.noted(Played)
 	for i := 1; i < len(played); i++ {
-		if played[i-1].At >= since {
-			longest = max(longest, played[i].At-played[i-1].At)
-		}
+		longest = max(longest, played[i].At-played[i-1].At)
 	}
 	return longest
 }

@@ -43,7 +43,7 @@ func (j *journal) with(part string) []string {
 type grey struct {
 	journal
 	info   model.Info
-	step   func(ctx context.Context, index int) (model.Chunk, error)
+	step   func(ctx context.Context, index int) model.Chunk
 	load   func(ctx context.Context) error
 	lost   chan error
 	tailor bool
@@ -55,7 +55,7 @@ func newGrey() *grey {
 			Name: "grey", Width: 2, Height: 2, Rate: timeline.FPS(16), Frames: 8, MaxRollouts: 3,
 			Input: input.Spec{Keys: input.DefaultKeys()},
 		},
-		step: func(context.Context, int) (model.Chunk, error) { return frames(8), nil },
+		step: func(context.Context, int) model.Chunk { return frames(8) },
 		load: func(context.Context) error { return nil },
 		lost: make(chan error, 1),
 	}
@@ -89,7 +89,7 @@ func (r *greyRollout) Close() error      { r.add("close %d", r.start.Session); r
 func (r *greyRollout) Step(ctx context.Context, step *model.Step) (model.Chunk, error) {
 	r.add("step %d", r.start.Session)
 	time.Sleep(100 * time.Millisecond)
-	return r.step(ctx, step.Index)
+	return r.step(ctx, step.Index), nil
 }
 
 func (r *greyRollout) Tailor(spec input.Spec) input.Spec {
@@ -231,7 +231,7 @@ func TestTheLineMovesUpAndARolloutClosesBeforeTheNextStarts(t *testing.T) {
 func TestSessionsTakeFairTurnsOnABusyWorker(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newGrey()
-		m.step = func(context.Context, int) (model.Chunk, error) { time.Sleep(time.Second); return frames(8), nil }
+		m.step = func(context.Context, int) model.Chunk { time.Sleep(time.Second); return frames(8) }
 		r := serve(t, m, func(c *session.Config) { c.MaxSessions = 3 })
 		for range 3 {
 			r.join(session.Request{})
@@ -263,14 +263,14 @@ func TestAResumeTakesOverTheSession(t *testing.T) {
 }
 
 func TestAFailedStepTellsThePlayerAndClosesOnce(t *testing.T) {
-	for want, step := range map[string]func(context.Context, int) (model.Chunk, error){
-		"the model panicked: boom":               func(context.Context, int) (model.Chunk, error) { panic("boom") },
-		"the step passed its time limit of 30s":  func(ctx context.Context, _ int) (model.Chunk, error) { <-ctx.Done(); return frames(8), nil },
-		"2000 frames, and max_chunk_frames is 1": func(context.Context, int) (model.Chunk, error) { return frames(2000), nil },
-		"frames of 4x2, and declared 2x2": func(context.Context, int) (model.Chunk, error) {
+	for want, step := range map[string]func(context.Context, int) model.Chunk{
+		"the model panicked: boom":               func(context.Context, int) model.Chunk { panic("boom") },
+		"the step passed its time limit of 30s":  func(ctx context.Context, _ int) model.Chunk { <-ctx.Done(); return frames(8) },
+		"2000 frames, and max_chunk_frames is 1": func(context.Context, int) model.Chunk { return frames(2000) },
+		"frames of 4x2, and declared 2x2": func(context.Context, int) model.Chunk {
 			chunk := frames(8)
 			chunk.Tensor.Shape = []int{4, 2, 4, 3}
-			return chunk, nil
+			return chunk
 		},
 	} {
 		synctest.Test(t, func(t *testing.T) {
@@ -291,7 +291,7 @@ func TestAFailedStepTellsThePlayerAndClosesOnce(t *testing.T) {
 func TestAModelThatIgnoresItsLimitIsReportedUntilItReturns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newGrey()
-		m.step = func(context.Context, int) (model.Chunk, error) { time.Sleep(time.Minute); return frames(8), nil }
+		m.step = func(context.Context, int) model.Chunk { time.Sleep(time.Minute); return frames(8) }
 		r := serve(t, m, func(c *session.Config) { c.MaxSessions = 2 })
 		r.join(session.Request{})
 		behind := r.join(session.Request{})
@@ -384,10 +384,10 @@ func TestStartInputsReachTheRolloutAndItsOwnEventsReachThePlayer(t *testing.T) {
 func TestLentMemoryIsGivenBackOnceForEveryChunk(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newGrey()
-		m.step = func(context.Context, int) (model.Chunk, error) {
+		m.step = func(context.Context, int) model.Chunk {
 			chunk := frames(8)
 			chunk.Release = func() { m.add("release") }
-			return chunk, nil
+			return chunk
 		}
 		r := serve(t, m, nil)
 		r.join(session.Request{})

@@ -14,8 +14,14 @@ import (
 	"github.com/worldtick/worldtick/core/timeline"
 )
 
+// evenly draws from 0 to n-1. rapid's own ranges favour their ends, which would
+// make most histories short and most faults rare.
+func evenly(t *rapid.T, label string, n int) int {
+	return int((rapid.Uint64().Draw(t, label) * 0x9e3779b97f4a7c15 >> 32) % uint64(n))
+}
+
 func millis(t *rapid.T, label string, least, most int) time.Duration {
-	return time.Duration(rapid.IntRange(least, most).Draw(t, label)) * ms
+	return time.Duration(least+evenly(t, label, most-least+1)) * ms
 }
 
 func randomBench(t *rapid.T) *bench {
@@ -35,7 +41,7 @@ func randomBench(t *rapid.T) *bench {
 	b.late = rapid.SampledFrom([]time.Duration{0, 40 * time.Microsecond, 200 * ms}).Draw(t, "late")
 	b.outcome = func(step *model.Step) outcome {
 		o := outcome{took: millis(t, "took", 1, 400), frames: step.Frames}
-		switch rapid.IntRange(0, 40).Draw(t, "fault") {
+		switch evenly(t, "fault", 40) {
 		case 10, 11, 12:
 			o.err = errOutOfMemory
 		case 13:
@@ -44,7 +50,7 @@ func randomBench(t *rapid.T) *bench {
 			o.took += millis(t, "stall", 1, 5000)
 		case 16, 17:
 			o.frames = rapid.IntRange(0, 20).Draw(t, "uneven")
-		case 18, 19:
+		case 18, 19, 22, 23, 24:
 			o.early = counts.Draw(t, "early")
 		case 20, 21:
 			o.complete, o.flush = true, rapid.IntRange(0, 3).Draw(t, "flush")
@@ -71,9 +77,9 @@ func playAtRandom(t *rapid.T) {
 	// mayBeDown is what the player pressed and has not let go.
 	mayBeDown := map[string]bool{"w": true}
 	keys := rapid.SampledFrom([]string{"w", "s", "a", "x"})
-	for range rapid.IntRange(1, 120).Draw(t, "length") {
+	for range evenly(t, "length", 200) {
 		connected := b.machine.link != linkDetached
-		switch choice := rapid.IntRange(0, 99).Draw(t, "action"); {
+		switch choice := evenly(t, "action", 100); {
 		case choice < 35:
 			b.silently(b.now + millis(t, "pause", 0, 900))
 		case choice == 35:

@@ -80,4 +80,3 @@ func (h *Host) do(ctx context.Context, name string, limit time.Duration, run fun
 	_, err := call(ctx, h, name, limit, func(ctx context.Context) (struct{}, error) { return struct{}{}, run(ctx) })
 	return err
 }
-
