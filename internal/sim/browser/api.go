@@ -1,0 +1,101 @@
+package browser
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"errors"
+	"slices"
+	"strconv"
+
+	"github.com/pion/ice/v4"
+	"github.com/pion/interceptor"
+	"github.com/pion/interceptor/pkg/report"
+	"github.com/pion/rtp"
+	"github.com/pion/sdp/v3"
+	"github.com/pion/webrtc/v4"
+
+	"github.com/worldtick/worldtick/internal/sim/network"
+)
+
+const playoutDelayURI = "http://www.webrtc.org/experiments/rtp-hdrext/playout-delay"
+
+// newConnection returns a connection that offers what a browser does for H.264,
+// and hands every RTP packet to receive from pion's goroutines.
+func newConnection(host network.Host, receive func(packet *rtp.Packet, counter uint8)) (*webrtc.PeerConnection, error) {
+	engine, err := newMediaEngine()
+	if err != nil {
+		return nil, err
+	}
+	reports, err := report.NewReceiverInterceptor(report.WithReceiverLoggerFactory(network.Quiet()))
+	if err != nil {
+		return nil, err
+	}
+	var interceptors interceptor.Registry
+	interceptors.Add(reports)
+	interceptors.Add(&tap{receive: receive})
+
+	settings := webrtc.SettingEngine{LoggerFactory: network.Quiet()}
+	settings.SetNet(host)
+	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
+	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
+	// A browser goes on checking for 15 s, and takes packets as late as a long queue makes them.
+	settings.SetICEMaxBindingRequests(75)
+	settings.SetSRTPReplayProtectionWindow(1024)
+
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	certificate, err := webrtc.GenerateCertificate(key)
+	if err != nil {
+		return nil, err
+	}
+	api := webrtc.NewAPI(webrtc.WithMediaEngine(engine), webrtc.WithInterceptorRegistry(&interceptors), webrtc.WithSettingEngine(settings))
+	return api.NewPeerConnection(webrtc.Configuration{Certificates: []webrtc.Certificate{*certificate}})
+}
+
+func newMediaEngine() (*webrtc.MediaEngine, error) {
+	video := webrtc.RTPCodecParameters{PayloadType: network.VideoPayload, RTPCodecCapability: webrtc.RTPCodecCapability{
+		MimeType: webrtc.MimeTypeH264, ClockRate: 90_000,
+		SDPFmtpLine: "level-asymmetry-allowed=1;packetization-mode=1;profile-level-id=42e01f",
+		RTCPFeedback: []webrtc.RTCPFeedback{
+			{Type: "nack"}, {Type: "nack", Parameter: "pli"}, {Type: "ccm", Parameter: "fir"}, {Type: "transport-cc"},
+		},
+	}}
+	repair := webrtc.RTPCodecParameters{PayloadType: network.RepairPayload, RTPCodecCapability: webrtc.RTPCodecCapability{
+		MimeType: webrtc.MimeTypeRTX, ClockRate: 90_000, SDPFmtpLine: "apt=" + strconv.Itoa(network.VideoPayload),
+	}}
+	engine := new(webrtc.MediaEngine)
+	return engine, errors.Join(
+		engine.RegisterCodec(video, webrtc.RTPCodecTypeVideo),
+		engine.RegisterCodec(repair, webrtc.RTPCodecTypeVideo),
+		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: sdp.TransportCCURI}, webrtc.RTPCodecTypeVideo),
+		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: playoutDelayURI}, webrtc.RTPCodecTypeVideo),
+	)
+}
+
+// tap sees packets as they arrive. A track's Read would hold a repaired packet
+// back until the next ordinary one, and hide the padding that probes the link.
+type tap struct {
+	interceptor.NoOp
+	receive func(packet *rtp.Packet, counter uint8)
+}
+
+func (t *tap) NewInterceptor(string) (interceptor.Interceptor, error) { return t, nil }
+
+func (t *tap) BindRemoteStream(info *interceptor.StreamInfo, next interceptor.RTPReader) interceptor.RTPReader {
+	var counter uint8
+	for _, extension := range info.RTPHeaderExtensions {
+		if extension.URI == sdp.TransportCCURI {
+			counter = uint8(extension.ID)
+		}
+	}
+	return interceptor.RTPReaderFunc(func(data []byte, attributes interceptor.Attributes) (int, interceptor.Attributes, error) {
+		size, attributes, err := next.Read(data, attributes)
+		if packet := new(rtp.Packet); err == nil && packet.Unmarshal(slices.Clone(data[:size])) == nil {
+			t.receive(packet, counter)
+		}
+		return size, attributes, err
+	})
+}

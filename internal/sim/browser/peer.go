@@ -1,0 +1,184 @@
+// Package browser is the WebRTC side of a simulated viewer: a real pion peer
+// that reorders, repairs and decodes video, and gives feedback, as a browser does.
+package browser
+
+import (
+	"time"
+
+	"github.com/pion/interceptor"
+	"github.com/pion/interceptor/pkg/twcc"
+	"github.com/pion/rtcp"
+	"github.com/pion/rtp"
+	"github.com/pion/webrtc/v4"
+
+	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/internal/codec/decode"
+	"github.com/worldtick/worldtick/internal/sim/loop"
+	"github.com/worldtick/worldtick/internal/sim/network"
+)
+
+// Page is told what a Peer does, on the loop, until the Peer is closed.
+type Page interface {
+	// Opened means that the data channel is open, or without one that the peers are connected.
+	Opened()
+	Message(text []byte)
+	// Show hands over a picture that is valid during the call.
+	Show(timestamp uint32, picture *media.I420, keyframe bool)
+	Undecodable(timestamp uint32, err error)
+	VideoArrived(bytes int)
+	// AskedForPackets reports a NACK, and how many of its packets are newly missed.
+	AskedForPackets(packets, fresh int)
+	AskedForKeyframe()
+	// Ended means that the server hung up, or that the connection failed.
+	Ended()
+}
+
+// Lanes is how many lanes a Peer uses, from the one that it is given.
+const Lanes = 4
+
+const (
+	ownLane = iota
+	stateLane
+	channelLane
+	packetLane
+)
+
+// Peer is one connection. Its methods belong on the loop.
+type Peer struct {
+	loop       *loop.Loop
+	lane       loop.Lane
+	page       Page
+	connection *webrtc.PeerConnection
+	channel    *webrtc.DataChannel
+	video      video
+	mute       func()
+	closed     bool
+}
+
+// New returns a peer that receives video, and opens a data channel unless it only watches.
+func New(l *loop.Loop, lane loop.Lane, host network.Host, page Page, watching bool) (*Peer, error) {
+	p := &Peer{loop: l, lane: lane, page: page}
+	host, p.mute = host.WithMute()
+	decoder, err := decode.New()
+	if err != nil {
+		return nil, err
+	}
+	p.video = video{peer: p, decoder: decoder, arrivals: twcc.NewRecorder(receiverSSRC), askedAt: -frameWait}
+	p.connection, err = newConnection(host, func(packet *rtp.Packet, counter uint8) {
+		p.post(packetLane, 0, func() { p.video.receive(packet, counter) })
+	})
+	if err != nil {
+		decoder.Close()
+		return nil, err
+	}
+	if err := p.addTracks(watching); err != nil {
+		p.Vanish()
+		return nil, err
+	}
+	return p, nil
+}
+
+func (p *Peer) addTracks(watching bool) (err error) {
+	p.connection.OnTrack(drain)
+	p.connection.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
+		switch {
+		case state == webrtc.PeerConnectionStateFailed || state == webrtc.PeerConnectionStateClosed:
+			p.post(stateLane, 1, p.page.Ended) // after the messages that came with the hang-up
+		case state == webrtc.PeerConnectionStateConnected && watching:
+			p.post(stateLane, 0, p.page.Opened)
+		}
+	})
+	receiveOnly := webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionRecvonly}
+	if _, err := p.connection.AddTransceiverFromKind(webrtc.RTPCodecTypeVideo, receiveOnly); err != nil || watching {
+		return err
+	}
+	if p.channel, err = p.connection.CreateDataChannel("controls", nil); err != nil {
+		return err
+	}
+	p.channel.OnOpen(func() { p.post(stateLane, 0, p.page.Opened) })
+	p.channel.OnClose(func() { p.post(stateLane, 1, p.page.Ended) })
+	p.channel.OnMessage(func(message webrtc.DataChannelMessage) {
+		p.post(channelLane, 0, func() { p.page.Message(message.Data) })
+	})
+	return nil
+}
+
+// drain pulls a track's packets and reports through the interceptors, which do the work.
+func drain(track *webrtc.TrackRemote, receiver *webrtc.RTPReceiver) {
+	readAll := func(read func([]byte) (int, interceptor.Attributes, error)) {
+		for data := make([]byte, 1500); ; {
+			if _, _, err := read(data); err != nil {
+				return
+			}
+		}
+	}
+	go readAll(receiver.Read)
+	readAll(track.Read)
+}
+
+// Offer calls ready on the loop with the offer, once it has all its candidates.
+func (p *Peer) Offer(ready func(sdp string)) error {
+	offer, err := p.connection.CreateOffer(nil)
+	if err != nil {
+		return err
+	}
+	p.connection.OnICECandidate(func(candidate *webrtc.ICECandidate) {
+		if candidate == nil {
+			p.post(stateLane, 0, func() { ready(p.connection.LocalDescription().SDP) })
+		}
+	})
+	return p.connection.SetLocalDescription(offer)
+}
+
+// Accept takes the server's answer and starts to connect.
+func (p *Peer) Accept(sdp string) error {
+	return p.connection.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: sdp})
+}
+
+// Send queues a message. Each is an action of its own, since SCTP would bundle
+// two or not, by which goroutine ran first.
+func (p *Peer) Send(text []byte) {
+	p.after(0, func() { _ = p.channel.SendText(string(text)) }) // a closed channel shows as Ended
+}
+
+// RequestKeyframe sends a PLI, if any video has arrived.
+func (p *Peer) RequestKeyframe() {
+	if p.video.ssrc != 0 {
+		p.video.requestKeyframe()
+	}
+}
+
+func (p *Peer) sendRTCP(packets ...rtcp.Packet) {
+	if len(packets) > 0 {
+		_ = p.connection.WriteRTCP(packets) // a closed connection shows as Ended
+	}
+}
+
+// Close hangs up, after the messages that are queued.
+func (p *Peer) Close() { p.after(0, p.close) }
+
+// Vanish closes without a packet.
+func (p *Peer) Vanish() {
+	p.mute()
+	p.close()
+}
+
+func (p *Peer) close() {
+	if p.closed {
+		return
+	}
+	p.closed = true
+	p.video.decoder.Close()
+	// Closing waits for pion's goroutines, and they may wait for the loop.
+	go func() { _ = p.connection.Close() }()
+}
+
+func (p *Peer) after(delay time.Duration, do func()) { p.post(ownLane, delay, do) }
+
+func (p *Peer) post(lane loop.Lane, delay time.Duration, do func()) {
+	p.loop.After(delay, p.lane+lane, func() {
+		if !p.closed {
+			do()
+		}
+	})
+}
