@@ -39,6 +39,8 @@ func newConnection(host network.Host, receive func(packet *rtp.Packet, counter u
 	settings.SetNet(host)
 	settings.SetNetworkTypes([]webrtc.NetworkType{webrtc.NetworkTypeUDP4})
 	settings.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
+	settings.SetDTLSInsecureSkipHelloVerify(true)
+	settings.SetPrflxAcceptanceMinWait(0)
 	// A browser goes on checking for 15 s, and takes packets as late as a long queue makes them.
 	settings.SetICEMaxBindingRequests(75)
 	settings.SetSRTPReplayProtectionWindow(1024)

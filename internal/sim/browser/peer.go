@@ -157,6 +157,9 @@ func (p *Peer) sendRTCP(packets ...rtcp.Packet) {
 // Close hangs up, after the messages that are queued.
 func (p *Peer) Close() { p.after(0, p.close) }
 
+// Closed reports whether the peer has hung up.
+func (p *Peer) Closed() bool { return p.closed }
+
 // Vanish closes without a packet.
 func (p *Peer) Vanish() {
 	p.mute()

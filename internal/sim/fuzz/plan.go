@@ -47,4 +47,3 @@ func (p *plan) calm() (last time.Duration) {
 	}
 	return last.Truncate(time.Second) + time.Second
 }
-

@@ -35,6 +35,9 @@ func New() *Loop {
 	return &Loop{start: time.Now(), alarm: alarm, wakeAt: awake}
 }
 
+// Rewind makes the present time 0. Call it while the world is at rest, before any action.
+func (l *Loop) Rewind() { l.start = time.Now() }
+
 // Now returns the virtual time since the loop was made.
 func (l *Loop) Now() time.Duration { return time.Since(l.start) }
 

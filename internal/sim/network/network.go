@@ -75,7 +75,7 @@ func Quiet() logging.LoggerFactory {
 }
 
 // Close stops the router.
-func (n *Network) Close() error { return n.router.Stop() }
+func (n *Network) Close() { _ = n.router.Stop() } // it fails only if stopped already
 
 // AddServer returns the host at ServerIP.
 func (n *Network) AddServer() (Host, error) { return n.addHost(ServerIP) }

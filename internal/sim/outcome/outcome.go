@@ -30,6 +30,7 @@ func (r *Result) Passed() bool { return len(r.Failures) == 0 }
 const (
 	Expect = "expect"
 	Golden = "golden"
+	Rerun  = "rerun"
 	Crash  = "crash"
 	Hang   = "hang"
 )

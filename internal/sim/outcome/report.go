@@ -4,8 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
+
+	"github.com/worldtick/worldtick/internal/scenario"
 )
 
 // Summary returns the one line that says how a run went.
@@ -20,7 +26,7 @@ func (r *Result) Summary() string {
 // String returns the failure without its events.
 func (f Failure) String() string {
 	switch f.Rule {
-	case Expect, Golden, Crash, Hang:
+	case Expect, Golden, Rerun, Crash, Hang:
 		return f.Message
 	}
 	return fmt.Sprintf("invariant %q broke at %.3fs: %s", f.Rule, f.At.Seconds(), f.Message)
@@ -56,6 +62,33 @@ func (f Failure) writeContext(w io.Writer) {
 	}
 }
 
+var plainWord = regexp.MustCompile(`^[\w./=+,:@-]+$`)
+
+// Command returns the shell command that repeats the run, with further arguments.
+func (r *Result) Command(more ...string) string {
+	path := r.Name
+	if strings.HasPrefix(path, "-") {
+		path = "./" + path
+	}
+	words := append([]string{"worldtick-sim", "run", path, "--seed", fmt.Sprint(r.Seed), "--fidelity", r.Fidelity}, more...)
+	for i, word := range words {
+		if !plainWord.MatchString(word) {
+			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// WriteMetrics writes each metric as an expectation would have it.
+func (r *Result) WriteMetrics(w io.Writer) {
+	for _, name := range slices.Sorted(maps.Keys(r.Metrics)) {
+		subject, own, _ := strings.Cut(name, ".")
+		if metric, err := scenario.FindMetric(subject, own); err == nil {
+			fmt.Fprintf(w, "     %-32s %s\n", name, metric.Unit.Format(r.Metrics[name]))
+		}
+	}
+}
+
 // WriteJSON writes the result as one line, with durations in seconds.
 func (r *Result) WriteJSON(w io.Writer) error {
 	failures := make([]string, len(r.Failures))
@@ -71,6 +104,7 @@ func (r *Result) WriteJSON(w io.Writer) error {
 	return encoder.Encode(struct {
 		Version        int                `json:"version"`
 		Scenario       string             `json:"scenario"`
+		Path           string             `json:"path"`
 		Seed           uint64             `json:"seed"`
 		Fidelity       string             `json:"fidelity"`
 		Passed         bool               `json:"passed"`
@@ -79,5 +113,5 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		VirtualSeconds float64            `json:"virtual_seconds"`
 		WallSeconds    float64            `json:"wall_seconds"`
 		Metrics        map[string]float64 `json:"metrics"`
-	}{1, r.Name, r.Seed, r.Fidelity, r.Passed(), failures, r.TraceSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
+	}{1, filepath.Base(r.Name), r.Name, r.Seed, r.Fidelity, r.Passed(), failures, r.TraceSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
 }

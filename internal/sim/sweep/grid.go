@@ -17,7 +17,9 @@ const maxPoints = 10_000
 var onePlayer []byte
 
 // OnePlayer returns the scenario that is swept when no file is given.
-func OnePlayer() (*scenario.Scenario, error) { return scenario.Parse("the built-in scenario", onePlayer) }
+func OnePlayer() (*scenario.Scenario, error) {
+	return scenario.Parse("the built-in scenario", onePlayer)
+}
 
 // Axis is a key and the values that it takes.
 type Axis struct {

@@ -31,6 +31,7 @@ type Log struct {
 	line    []byte
 	hash    hash.Hash
 	out     *bufio.Writer
+	closed  bool
 }
 
 // NewLog returns a Log that also writes every line to file, unless that is nil.
@@ -60,6 +61,9 @@ func (l *Log) Add(level Level, who, text string) {
 	at := l.now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	if l.closed {
+		return
+	}
 	if len(l.instant) > 0 && l.instant[0].At != at {
 		l.flushInstant()
 	}
@@ -82,11 +86,12 @@ func (l *Log) flushInstant() {
 	l.instant = l.instant[:0]
 }
 
-// Close ends the trace, and returns its Story events and the SHA-256 of its text.
+// Close ends the trace, which ignores later events, and returns its Story events and the SHA-256 of its text.
 func (l *Log) Close() (story []Event, sum string, err error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.flushInstant()
+	l.closed = true
 	err = l.out.Flush()
 	return l.story, hex.EncodeToString(l.hash.Sum(nil)), err
 }

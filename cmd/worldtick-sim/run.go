@@ -1,0 +1,147 @@
+package main
+
+import (
+	"bytes"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"github.com/worldtick/worldtick/internal/cli"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/suite"
+)
+
+func init() { root.AddCommand(newRunCommand()) }
+
+type runFlags struct {
+	suite.Options
+	seed            uint64
+	fidelity, junit string
+	json, metrics   bool
+}
+
+func newRunCommand() *cobra.Command {
+	var f runFlags
+	command := &cobra.Command{
+		Use:   "run PATH...",
+		Short: "Run scenario files, and the scenarios in folders",
+		Long: `Run scenario files, and the scenarios in folders, on virtual time.
+
+Each run checks the file's expectations and the simulator's invariants. The same
+file and seed always give the same trace. The exit status is 0 if all passed,
+1 if any failed, and 2 for a bad file or flag.`,
+		Example: `  worldtick-sim run scenarios
+  worldtick-sim run steady.yaml --metrics --html timeline.html --video screen.mp4
+  worldtick-sim run steady.yaml --seed 7 --fidelity core --trace steady.trace
+  worldtick-sim run scenarios --golden golden --junit report.xml`,
+		Args: cobra.MinimumNArgs(1),
+		RunE: f.run,
+	}
+	flags := command.Flags()
+	flags.Uint64Var(&f.seed, "seed", 0, "use seed `N` in place of each file's")
+	flags.StringVar(&f.fidelity, "fidelity", "", "use `full|core` in place of each file's")
+	flags.BoolVar(&f.json, "json", false, "print only one line of JSON for each scenario")
+	flags.BoolVar(&f.metrics, "metrics", false, "print every metric")
+	flags.StringVar(&f.junit, "junit", "", "write a JUnit report to `FILE`")
+	flags.StringVar(&f.Files.Trace, "trace", "", "write every event, frame and packet to `FILE`")
+	flags.StringVar(&f.Files.HTML, "html", "", "write a timeline to `FILE`")
+	flags.StringVar(&f.Files.Video, "video", "", "write what a viewer saw to `FILE`, as MP4")
+	flags.StringVar(&f.Files.Viewer, "viewer", "", "the `CLIENT` in the video (default: the first to show a frame)")
+	flags.StringVar(&f.Files.Profile, "profile", "", "write the server's latency profile to `FILE`")
+	flags.StringVar(&f.Golden, "golden", "", "compare each session-level trace with the one in `DIR`")
+	flags.BoolVar(&f.Update, "update", false, "rewrite the golden traces")
+	flags.IntVar(&f.Reruns, "reruns", 0, "run each scenario `N` more times, and fail if a trace differs")
+	flags.IntVar(&f.Jobs, "jobs", runtime.GOMAXPROCS(0), "run up to `N` scenarios at once")
+	_ = command.RegisterFlagCompletionFunc("fidelity", cobra.FixedCompletions(scenario.Full.Choices(), cobra.ShellCompDirectiveNoFileComp))
+	return command
+}
+
+func (f *runFlags) run(command *cobra.Command, paths []string) error {
+	files, err := f.load(paths, command.Flags().Changed("seed"))
+	if err != nil {
+		return cli.BadInput(err)
+	}
+	out, explanations := command.OutOrStdout(), command.OutOrStdout()
+	if f.json {
+		explanations = command.ErrOrStderr()
+	}
+	var results []*outcome.Result
+	failed := 0
+	for result, err := range suite.Run(command.Context(), files, f.Options) {
+		if err == nil {
+			err = f.print(out, result)
+		}
+		if err != nil {
+			return err
+		}
+		if results = append(results, result); !result.Passed() {
+			failed++
+			result.Explain(explanations, f.repeat(result))
+			fmt.Fprintln(explanations)
+		}
+	}
+	if !f.json && len(results) > 1 {
+		fmt.Fprintf(out, "%d passed, %d failed\n", len(results)-failed, failed)
+	}
+	if err := f.writeJUnit(results); err != nil || failed == 0 {
+		return err
+	}
+	return cli.ErrReported
+}
+
+func (f *runFlags) load(paths []string, newSeed bool) ([]suite.File, error) {
+	var fidelity scenario.Fidelity
+	if f.fidelity != "" {
+		if err := fidelity.UnmarshalText([]byte(f.fidelity)); err != nil {
+			return nil, fmt.Errorf("--fidelity: %w", err)
+		}
+	}
+	if f.Jobs < 1 || f.Reruns < 0 {
+		return nil, errors.New("--jobs must be at least 1, and --reruns at least 0")
+	}
+	files, err := suite.Load(paths)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range files {
+		if file.Scenario.Fidelity = cmp.Or(fidelity, file.Scenario.Fidelity); newSeed {
+			file.Scenario.Seed = f.seed
+		}
+	}
+	return files, f.Check(files, f.junit)
+}
+
+func (f *runFlags) print(out io.Writer, result *outcome.Result) error {
+	if f.json {
+		return result.WriteJSON(out)
+	}
+	_, err := fmt.Fprintln(out, result.Summary())
+	if f.metrics {
+		result.WriteMetrics(out)
+	}
+	return err
+}
+
+func (f *runFlags) repeat(result *outcome.Result) string {
+	if f.Golden == "" {
+		return result.Command()
+	}
+	return result.Command("--golden", f.Golden)
+}
+
+func (f *runFlags) writeJUnit(results []*outcome.Result) error {
+	if f.junit == "" {
+		return nil
+	}
+	var report bytes.Buffer
+	if err := outcome.WriteJUnit(&report, results, f.repeat); err != nil {
+		return err
+	}
+	return os.WriteFile(f.junit, report.Bytes(), 0o644)
+}

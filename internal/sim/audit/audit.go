@@ -1,0 +1,133 @@
+// Package audit checks the invariants of a run, and measures the server. It
+// keeps books of its own, from the calls that the model gets and the messages
+// that clients send, and holds the sessions' notes to them.
+package audit
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/loop"
+	"github.com/worldtick/worldtick/internal/sim/meter"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/trace"
+)
+
+// The invariants, by the names that failures carry.
+const (
+	FramesInOrder  = "frames-in-order"
+	QueueBounds    = "queue-bounds"
+	OneClose       = "one-close"
+	NoStepAfterEnd = "no-step-after-end"
+	NoReleaseLost  = "no-release-lost"
+	InputKept      = "input-kept"
+	Windows        = "windows"
+	RTPTime        = "rtp-time"
+	Pacing         = "pacing"
+	CacheOracle    = "cache-oracle"
+	Places         = "places"
+	Progress       = "progress"
+	Protocol       = "protocol"
+	NoLeak         = "no-leak"
+)
+
+// Auditor watches one run. It is safe for concurrent use.
+type Auditor struct {
+	loop   *loop.Loop
+	log    *trace.Log
+	config session.Config
+	// lateness is how late the server's timers fire.
+	lateness time.Duration
+
+	failuresMu sync.Mutex
+	failures   []outcome.Failure
+
+	mu     sync.Mutex
+	info   model.Info
+	oracle Oracle
+	books  map[int]*book
+	// live are the sessions that have not closed, oldest first.
+	live     []*book
+	sheet    meter.Sheet
+	displays []meter.Sample
+	calls    callLedger
+}
+
+// New returns an Auditor for a server's settings.
+func New(l *loop.Loop, log *trace.Log, server *scenario.Server) *Auditor {
+	return &Auditor{
+		loop: l, log: log, config: server.Config, lateness: server.TimerLateness,
+		books: map[int]*book{}, sheet: meter.NewSheet(scenario.ServerMetrics),
+	}
+}
+
+// Broke records a failure. Only the first of each rule is kept, since the rest tend to follow from it.
+func (a *Auditor) Broke(rule, format string, args ...any) {
+	a.failuresMu.Lock()
+	defer a.failuresMu.Unlock()
+	if !slices.ContainsFunc(a.failures, func(f outcome.Failure) bool { return f.Rule == rule }) {
+		a.failures = append(a.failures, outcome.Failure{Rule: rule, Message: fmt.Sprintf(format, args...), At: a.loop.Now()})
+	}
+}
+
+// Failures returns what has broken so far, in order of time.
+func (a *Auditor) Failures() []outcome.Failure {
+	a.failuresMu.Lock()
+	defer a.failuresMu.Unlock()
+	return slices.Clone(a.failures)
+}
+
+// Info returns what the model declared.
+func (a *Auditor) Info() model.Info {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.info
+}
+
+// OldestSession returns the oldest session that has a place, or 0.
+func (a *Auditor) OldestSession() int {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, b := range a.live {
+		if b.placed {
+			return b.id
+		}
+	}
+	return 0
+}
+
+// Read returns the server's metrics as they stand.
+func (a *Auditor) Read() meter.Sheet {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	sheet := maps.Clone(a.sheet)
+	sheet.Summarize("input_to_display", a.displays)
+	return sheet
+}
+
+// Cached is the pattern model's hook of that name.
+func (a *Auditor) Cached(_ int, rolled, mismatch bool) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if rolled {
+		a.count("cache_rolls", 1)
+	}
+	if mismatch {
+		a.count("cache_mismatches", 1)
+		a.Broke(CacheOracle, "after a step the cache showed other tokens than a plain list kept beside it")
+	}
+}
+
+func (a *Auditor) count(metric string, amount int) { a.sheet.Add(metric, amount, a.loop.Now()) }
+
+func (a *Auditor) locked(do func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	do()
+}

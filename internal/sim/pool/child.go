@@ -1,0 +1,201 @@
+package pool
+
+import (
+	"context"
+	"encoding/gob"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"time"
+
+	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/world"
+)
+
+// request is a job on its way to a child. The scenario goes as the text of a
+// file, so that what ran is what a saved file would run.
+type request struct {
+	Name      string
+	Scenario  []byte
+	Lines     []int
+	KeepStory bool
+	Files     world.Files
+}
+
+// response is a job's end, or with neither field a sign that virtual time is passing.
+type response struct {
+	Result *outcome.Result
+	Err    string
+}
+
+// patience is how many seconds a child may go without moving virtual time. They
+// are counted one by one, so that a process that was suspended is not blamed.
+var patience = 60
+
+// Child is one process. It runs one job at a time.
+type Child struct {
+	command   *exec.Cmd
+	requests  *os.File
+	encoder   *gob.Encoder
+	responses chan response
+	output    *excerpt
+	spent     bool
+}
+
+// Start runs this program again with these arguments, and with Role returning role.
+func Start(role string, args ...string) (*Child, error) {
+	self, err := os.Executable()
+	if err != nil {
+		return nil, fmt.Errorf("finding this program, to run it again as a child: %w", err)
+	}
+	childIn, requests, err := os.Pipe()
+	if err != nil {
+		return nil, err
+	}
+	defer childIn.Close()
+	responses, childOut, err := os.Pipe()
+	if err != nil {
+		return nil, errors.Join(err, requests.Close())
+	}
+	defer childOut.Close()
+	c := &Child{command: exec.Command(self, args...), requests: requests, encoder: gob.NewEncoder(requests), responses: make(chan response), output: &excerpt{}}
+	c.command.Env = append(os.Environ(), roleVariable+"="+role, "GOMAXPROCS=1")
+	c.command.ExtraFiles = []*os.File{childIn, childOut}
+	c.command.Stdout, c.command.Stderr = c.output, c.output
+	if err := c.command.Start(); err != nil {
+		return nil, errors.Join(fmt.Errorf("starting a child process: %w", err), requests.Close(), responses.Close())
+	}
+	go c.listen(responses)
+	return c, nil
+}
+
+func (c *Child) listen(pipe *os.File) {
+	defer close(c.responses)
+	defer pipe.Close()
+	for decoder := gob.NewDecoder(pipe); ; {
+		var next response
+		if decoder.Decode(&next) != nil {
+			return
+		}
+		c.responses <- next
+	}
+}
+
+// Signal sends the process a signal.
+func (c *Child) Signal(signal os.Signal) error { return c.command.Process.Signal(signal) }
+
+// Spent reports whether the child must not be given another job.
+func (c *Child) Spent() bool { return c.spent }
+
+// Run has the child run a job, with the child's own model.
+func (c *Child) Run(ctx context.Context, job world.Job) (*outcome.Result, error) {
+	began := time.Now()
+	ask := request{Name: job.Name, Scenario: job.Scenario.Marshal(), KeepStory: job.KeepStory, Files: job.Files}
+	for _, expectation := range job.Scenario.Expectations() {
+		ask.Lines = append(ask.Lines, expectation.Line)
+	}
+	c.output.reset()
+	go func() { _ = c.encoder.Encode(ask) }() // a child that has died shows on the other pipe
+	answer, failure, err := c.await(ctx)
+	switch {
+	case err != nil:
+		return nil, err
+	case failure != nil:
+		s := job.Scenario
+		return &outcome.Result{
+			Name: job.Name, Seed: s.Seed, Fidelity: string(s.Fidelity), Failures: []outcome.Failure{*failure},
+			Virtual: s.Duration, Wall: time.Since(began),
+		}, nil
+	case answer.Err != "":
+		return nil, errors.New(answer.Err)
+	}
+	c.spent = slices.ContainsFunc(answer.Result.Failures, func(f outcome.Failure) bool { return f.Rule == audit.NoLeak })
+	return answer.Result, nil
+}
+
+func (c *Child) await(ctx context.Context) (response, *outcome.Failure, error) {
+	seconds := time.NewTicker(time.Second)
+	defer seconds.Stop()
+	for quiet := 0; quiet < patience; {
+		select {
+		case <-ctx.Done():
+			c.Close()
+			return response{}, nil, ctx.Err()
+		case <-seconds.C:
+			quiet++
+		case answer, alive := <-c.responses:
+			if !alive {
+				c.Close()
+				message := fmt.Sprintf("the simulator crashed (%v):\n%s", c.command.ProcessState, c.output)
+				return response{}, &outcome.Failure{Rule: outcome.Crash, Message: message}, ctx.Err()
+			}
+			if answer.Result != nil || answer.Err != "" {
+				return answer, nil, nil
+			}
+			quiet = 0
+		}
+	}
+	c.dumpStacks()
+	message := fmt.Sprintf("virtual time stood still for %d s: something loops, or waits on a mutex or the real world:\n%s", patience, c.output)
+	return response{}, &outcome.Failure{Rule: outcome.Hang, Message: message}, nil
+}
+
+func (c *Child) dumpStacks() {
+	_ = c.Signal(syscall.SIGQUIT)
+	select {
+	case <-c.responses:
+	case <-time.After(5 * time.Second):
+	}
+	c.Close()
+}
+
+// Close ends the process. It may be called twice.
+func (c *Child) Close() {
+	if c.spent = true; c.command.ProcessState != nil {
+		return
+	}
+	_ = c.requests.Close()
+	_ = c.command.Process.Kill()
+	for range c.responses { //nolint:revive // The listener must not be left with a response in hand.
+	}
+	_ = c.command.Wait()
+}
+
+// excerpt keeps the start of what a child prints, where a crash names its cause.
+type excerpt struct {
+	mu   sync.Mutex
+	text []byte
+}
+
+const maxExcerpt = 64 << 10
+
+func (e *excerpt) Write(data []byte) (int, error) {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.text = append(e.text, data[:min(len(data), maxExcerpt-len(e.text))]...)
+	return len(data), nil
+}
+
+func (e *excerpt) reset() {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	e.text = e.text[:0]
+}
+
+// String leaves out the runtime's own goroutines, and those at rest.
+func (e *excerpt) String() string {
+	const maxParagraphs = 5
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	paragraphs := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(e.text)), "\n\n"), func(paragraph string) bool {
+		header, _, _ := strings.Cut(paragraph, "\n")
+		return strings.HasPrefix(header, "goroutine ") && (!strings.Contains(header, "synctest bubble") || strings.Contains(header, "(durable)"))
+	})
+	return strings.Join(paragraphs[:min(len(paragraphs), maxParagraphs)], "\n\n")
+}

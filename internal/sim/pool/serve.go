@@ -1,0 +1,139 @@
+package pool
+
+import (
+	"encoding/gob"
+	"os"
+	"os/signal"
+	"runtime"
+	"runtime/debug"
+	"runtime/metrics"
+	"sync/atomic"
+	"syscall"
+	"time"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/world"
+)
+
+const (
+	roleVariable = "WORLDTICK_SIM_CHILD"
+	servePattern = "pattern"
+	// The pipes follow the three standard files.
+	requestsFD, responsesFD = 3, 4
+)
+
+func init() {
+	if Role() == servePattern {
+		go Serve(nil) // off the main goroutine, which is tied to its thread until main begins
+		select {}
+	}
+}
+
+// Role returns what this process was started as by Start, or nothing.
+func Role() string { return os.Getenv(roleVariable) }
+
+// Serve runs the parent's jobs on a model, or with nil on the pattern, and
+// exits when the parent hangs up.
+func Serve(newModel func(clock.Clock) model.Model) {
+	signal.Ignore(os.Interrupt) // the parent decides what Ctrl-C means
+	runtime.GOMAXPROCS(1)
+	collector := newCollector()
+	var rests atomic.Int64
+	requests, responses := make(chan request), make(chan response)
+	go respond(responses, &rests)
+	go func() {
+		for decoder := gob.NewDecoder(os.NewFile(requestsFD, "requests")); ; {
+			var next request
+			if decoder.Decode(&next) != nil {
+				syscall.Exit(0) // os.Exit panics in a test
+			}
+			requests <- next
+		}
+	}()
+	for ask := range requests {
+		result, err := ask.run(newModel, func() {
+			rests.Add(1)
+			collector.collectIfDue()
+		})
+		if err != nil {
+			responses <- response{Err: err.Error()}
+		} else {
+			responses <- response{Result: result}
+		}
+		collector.collectIfDue()
+	}
+}
+
+// respond sends each response, and now and then a sign that virtual time has moved.
+func respond(responses <-chan response, rests *atomic.Int64) {
+	encoder := gob.NewEncoder(os.NewFile(responsesFD, "responses"))
+	ticker := time.NewTicker(5 * time.Second)
+	for {
+		var next response
+		select {
+		case next = <-responses:
+		case <-ticker.C:
+			if rests.Swap(0) == 0 {
+				continue
+			}
+		}
+		if encoder.Encode(next) != nil {
+			syscall.Exit(1)
+		}
+	}
+}
+
+func (r *request) run(newModel func(clock.Clock) model.Model, atRest func()) (*outcome.Result, error) {
+	s, err := scenario.Parse(r.Name, r.Scenario)
+	if err != nil {
+		return nil, err
+	}
+	result, err := world.Run(world.Job{Name: r.Name, Scenario: s, KeepStory: r.KeepStory, Files: r.Files, Model: newModel, AtRest: atRest})
+	if err != nil {
+		return nil, err
+	}
+	ownLines := map[int]int{}
+	for i, expectation := range s.Expectations() {
+		ownLines[expectation.Line] = r.Lines[i]
+	}
+	for i := range result.Failures {
+		result.Failures[i].Line = ownLines[result.Failures[i].Line]
+	}
+	return result, nil
+}
+
+// collector collects garbage only when asked, since a background collection reorders goroutines.
+type collector struct {
+	heap  []metrics.Sample
+	limit uint64
+}
+
+const (
+	// headroom is how far the heap may grow past twice what is live.
+	headroom = 16 << 20
+	// backstop is the further growth, within one virtual second, at which the runtime steps in.
+	backstop = 512 << 20
+)
+
+func newCollector() *collector {
+	debug.SetGCPercent(-1)
+	debug.SetMemoryLimit(headroom + backstop)
+	return &collector{[]metrics.Sample{{Name: "/memory/classes/heap/objects:bytes"}}, headroom}
+}
+
+func (c *collector) collectIfDue() {
+	if c.inUse() > c.limit {
+		runtime.GC()
+		c.limit = 2*c.inUse() + headroom
+		debug.SetMemoryLimit(int64(c.limit + backstop))
+	}
+}
+
+func (c *collector) inUse() uint64 {
+	metrics.Read(c.heap)
+	return c.heap[0].Value.Uint64()
+}

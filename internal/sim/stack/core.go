@@ -1,0 +1,173 @@
+package stack
+
+import (
+	"encoding/json"
+	"errors"
+	"strings"
+	"sync/atomic"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/serving/reply"
+	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/link"
+)
+
+// core runs the sessions over links in memory, with no HTTP, WebRTC or codec.
+type core struct {
+	*session.Manager
+	audit *audit.Auditor
+}
+
+// NewCore returns the server in core fidelity.
+func NewCore(options Options) (Stack, error) {
+	manager, err := session.NewManager(options.Options)
+	return &core{manager, options.Audit}, err
+}
+
+func (*core) Close() {}
+
+// Post has no SDP parser, so it takes what looks like an offer of video for one.
+func (s *core) Post(caller Caller, body []byte, answered func(Answer)) {
+	up, down := caller.streams()
+	up.Send(func() {
+		var offer struct{ Type, SDP string }
+		answer := Answer{Refusal: reply.Malformed}
+		if json.Unmarshal(body, &offer) == nil && offer.Type == "offer" && strings.Contains(offer.SDP, "m=video") {
+			_, answer = s.admit(session.Request{Transport: &coreTransport{line: &coreLine{core: s, down: down, over: true}}, Label: caller.Name})
+		}
+		down.Send(func() { answered(answer) })
+	})
+}
+
+func (s *core) admit(request session.Request) (*session.Conn, Answer) {
+	conn, err := s.Admit(request)
+	switch {
+	case err == nil:
+		return conn, Answer{Session: conn.Session(), ResumeToken: conn.ResumeToken()}
+	case errors.Is(err, session.ErrFull):
+		if status := s.Status(); status.Active < status.Places {
+			s.audit.Broke(audit.Places, "%s was refused while a place was free", request.Label)
+		}
+		return nil, Answer{Refusal: reply.Full}
+	case errors.Is(err, session.ErrUnknownResume):
+		return nil, Answer{Refusal: reply.UnknownResume}
+	case errors.Is(err, session.ErrBadInputs):
+		return nil, Answer{Refusal: reply.BadInputs}
+	}
+	return nil, Answer{Refusal: reply.NotReady}
+}
+
+func (s *core) Dial(call Call) (Line, error) {
+	line := &coreLine{core: s, page: call.Page}
+	line.up, line.down = call.streams()
+	line.transport.line = line
+	line.up.Send(func() {
+		conn, answer := s.admit(session.Request{Transport: &line.transport, Label: call.Name, Resume: call.Resume, Inputs: valuesOf(call.Inputs)})
+		line.toPage(func() { line.answered(conn, answer) })
+	})
+	return line, nil
+}
+
+func valuesOf(inputs map[string]any) map[string]model.Value {
+	values := make(map[string]model.Value, len(inputs))
+	for name, given := range inputs {
+		text, _ := given.(string)
+		number, _ := given.(float64)
+		values[name] = model.Value{Text: text, Number: number}
+	}
+	return values
+}
+
+// coreLine is a client's end. Its fields belong to the loop.
+type coreLine struct {
+	*core
+	page      Page
+	up, down  *link.Stream
+	transport coreTransport
+	// conn is set once the channel is open.
+	conn *session.Conn
+	over bool
+}
+
+func (l *coreLine) answered(conn *session.Conn, answer Answer) {
+	if l.page.Answered(answer); l.over {
+		return
+	}
+	l.conn = conn
+	l.up.Send(func() {
+		l.transport.open.Store(true)
+		conn.Opened()
+	})
+	l.page.Opened()
+}
+
+// toPage may be called from any goroutine.
+func (l *coreLine) toPage(arrive func()) {
+	l.down.Send(func() {
+		if !l.over {
+			arrive()
+		}
+	})
+}
+
+func (l *coreLine) Send(text []byte) {
+	l.up.Send(func() {
+		if !l.transport.closed.Load() {
+			l.audit.Delivered(l.conn.Session(), text)
+		}
+		l.conn.Message(text)
+	})
+}
+
+func (l *coreLine) RequestKeyframe() {}
+
+func (l *coreLine) Close() {
+	if l.over = true; l.conn != nil {
+		l.up.Send(func() {
+			l.transport.open.Store(false)
+			l.conn.Lost()
+		})
+	}
+}
+
+func (l *coreLine) Vanish() { l.over = true }
+
+// coreTransport is the session's end. It holds the session to the contract of a Transport.
+type coreTransport struct {
+	line         *coreLine
+	open, closed atomic.Bool
+}
+
+func (t *coreTransport) checkOpen(call string) {
+	if t.closed.Load() {
+		t.line.audit.Broke(audit.OneClose, "a session called %s on a connection that it had closed", call)
+	}
+}
+
+func (t *coreTransport) Send(message []byte) {
+	t.checkOpen("Send")
+	t.line.toPage(func() { t.line.page.Message(message) })
+}
+
+func (t *coreTransport) Play(frame session.Frame) bool {
+	t.checkOpen("Play")
+	picture, err := frame.I420()
+	if err != nil || !t.open.Load() {
+		frame.Release()
+		return false
+	}
+	t.line.down.Send(func() {
+		defer frame.Release()
+		if !t.line.over {
+			t.line.page.Show(frame.RTP, picture, false)
+		}
+	})
+	return true
+}
+
+func (t *coreTransport) Close() {
+	t.checkOpen("Close")
+	t.closed.Store(true)
+	t.line.toPage(func() { t.line.page.Ended() })
+}

@@ -1,0 +1,34 @@
+package stack
+
+import (
+	"sync/atomic"
+
+	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/internal/codec"
+	"github.com/worldtick/worldtick/internal/sim/loop"
+)
+
+// takingTurns returns the real encoder, made to wait until all else is at rest.
+// During a call into C other goroutines would run, for as long as it took.
+func takingTurns(l *loop.Loop) codec.Factory {
+	var made atomic.Uint64
+	return func(config codec.Config) (codec.Encoder, error) {
+		l.Park(encoderLanes)
+		inner, err := codec.NewH264(config)
+		if err != nil {
+			return nil, err
+		}
+		return &patientEncoder{inner, l, encoderLanes + loop.Lane(made.Add(1))}, nil
+	}
+}
+
+type patientEncoder struct {
+	codec.Encoder
+	loop *loop.Loop
+	lane loop.Lane
+}
+
+func (e *patientEncoder) Encode(picture *media.I420, keyframe bool) (codec.Frame, error) {
+	e.loop.Park(e.lane)
+	return e.Encoder.Encode(picture, keyframe)
+}

@@ -1,0 +1,213 @@
+package viewer
+
+import (
+	"encoding/json"
+	"slices"
+	"time"
+
+	"github.com/worldtick/worldtick/internal/serving/reply"
+	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/stack"
+	"github.com/worldtick/worldtick/internal/sim/trace"
+)
+
+const heartbeatInterval = 2 * time.Second
+
+var (
+	stepMessage      = encode(message{"type": "action", "action": message{"event": "step"}})
+	heartbeatMessage = encode(message{"type": "heartbeat"})
+)
+
+// connection is the page of one offer. It is a stack.Page.
+type connection struct {
+	*Client
+	call                  stack.Call
+	line                  stack.Line
+	dialedAt              time.Duration
+	session               int
+	abandoned, watching   bool
+	open, dismissed, over bool
+	sent                  *audit.Outbox
+	screen
+}
+
+// dial makes an offer. An abandoned one hangs up at the answer.
+func (c *Client) dial(call stack.Call, abandoned bool) {
+	if c.gone {
+		return
+	}
+	if call.Resume != "" {
+		c.Audit.Resuming(c.lastSession)
+	}
+	conn := &connection{Client: c, call: call, dialedAt: c.Loop.Now(), abandoned: abandoned, watching: call.Watch != 0}
+	call.Caller, call.Page = c.newCaller(), conn
+	line, err := c.Stack.Dial(call)
+	if err != nil {
+		c.Audit.Broke(outcome.Crash, "%s could not make an offer: %v", c.name, err)
+		return
+	}
+	conn.line = line
+	if c.connections = append(c.connections, conn); !abandoned {
+		c.current = conn
+	}
+}
+
+func (c *Client) noteAnswer(answer stack.Answer) {
+	if answer.Refusal != "" {
+		c.count("refusals")
+		c.tell("is refused: %s", answer.Refusal)
+	}
+}
+
+// Answered implements stack.Page.
+func (c *connection) Answered(answer stack.Answer) {
+	c.noteAnswer(answer)
+	if answer.Refusal != "" || c.abandoned {
+		c.end(stack.Line.Vanish)
+		if answer.Refusal == reply.UnknownResume { // the world is gone, so start another
+			c.resumeToken = ""
+			c.dial(stack.Call{Inputs: c.call.Inputs}, false)
+		}
+		return
+	}
+	if c.call.Resume != "" {
+		c.count("resumes")
+	}
+	if c.session = answer.Session; !c.watching {
+		c.lastSession, c.resumeToken = answer.Session, answer.ResumeToken
+		c.sent = c.Audit.NewOutbox(answer.Session)
+	}
+}
+
+// Opened implements stack.Page.
+func (c *connection) Opened() {
+	if c.open {
+		return
+	}
+	c.open = true
+	c.count("connects")
+	c.tell("is connected to session %d", c.session)
+	if !c.watching {
+		c.send(stepMessage)
+		c.Loop.After(heartbeatInterval, c.lane, c.heartbeat)
+	}
+}
+
+func (c *connection) heartbeat() {
+	if c.open {
+		c.send(heartbeatMessage)
+		c.Loop.After(heartbeatInterval, c.lane, c.heartbeat)
+	}
+}
+
+func (c *connection) send(text []byte) {
+	c.sent.Add(text)
+	c.line.Send(text)
+}
+
+// Message implements stack.Page.
+func (c *connection) Message(text []byte) {
+	c.Opened() // pion may report the first message ahead of the opening
+	var m struct {
+		Type, Message, Reason, State string
+		EventID                      string `json:"event_id"`
+		Position                     int
+		Seq                          uint32
+		RTP                          uint32 `json:"rtp_timestamp"`
+	}
+	if err := json.Unmarshal(text, &m); err != nil || m.Type == "" {
+		c.Audit.Broke(audit.Protocol, "%s received %s, which is not a message", c.name, trace.Quote(string(text)))
+		return
+	}
+	if c.dismissed {
+		c.Audit.Broke(audit.OneClose, "%s received %s after \"closed\"", c.name, trace.Word(m.Type))
+	}
+	switch m.Type {
+	case "error":
+		c.count("errors")
+		c.doubtPresses()
+		c.tell("receives the error %s", trace.Quote(m.Message))
+	case "event_ack":
+		c.count("event_acks")
+		c.tell("receives event_ack %s %s", trace.Word(m.EventID), trace.Word(m.State))
+	case "waiting":
+		c.sheet.Set("position", float64(m.Position), c.Loop.Now())
+		c.tell("is told to wait at position %d", m.Position)
+	case "closed":
+		c.dismiss(m.Reason)
+	case "reflects":
+		c.awaitFrame(m.Seq, m.RTP)
+	default:
+		c.noteMessage(m.Type)
+	}
+}
+
+// noteMessage takes a message whose fields the viewer has no use for.
+func (c *connection) noteMessage(kind string) {
+	level := trace.Story
+	switch kind {
+	case "chunk_done":
+		c.count("chunks_done")
+		level = trace.Detail
+	case "admitted":
+		c.count("admitted")
+	case "reset_ack":
+		c.count("reset_acks")
+		c.doubtPresses()
+	case "generation_complete":
+		c.endWait()
+	}
+	c.Log.Add(level, c.name, "receives "+trace.Word(kind))
+}
+
+// dismiss leaves the connection for the server to hang up, since frames may be behind the message.
+func (c *connection) dismiss(reason string) {
+	c.dismissed = true
+	c.count("closed")
+	if reason == "completed" {
+		c.count("completed")
+	}
+	c.tell("receives closed: %s", trace.Word(reason))
+	c.Loop.After(lingerAfterClosed, c.lane, c.Ended)
+}
+
+// lingerAfterClosed is how long a viewer waits for a hang-up that may have been lost.
+const lingerAfterClosed = 500 * time.Millisecond
+
+// Ended implements stack.Page.
+func (c *connection) Ended() {
+	if !c.over {
+		c.tell("has lost its connection")
+		c.end(stack.Line.Close)
+	}
+}
+
+func (c *connection) end(hangUp func(stack.Line)) {
+	if c.over {
+		return
+	}
+	c.endWait()
+	c.open, c.over = false, true
+	hangUp(c.line)
+	c.connections = slices.DeleteFunc(c.connections, func(other *connection) bool { return other == c })
+	if c.current == c {
+		c.current = nil
+	}
+}
+
+// VideoArrived implements stack.Page.
+func (c *connection) VideoArrived(bytes int) { c.bytes.add(c.Loop.Now(), bytes) }
+
+// AskedForPackets implements stack.Page.
+func (c *connection) AskedForPackets(packets, fresh int) {
+	c.count("nacks")
+	c.sheet.Add("packets_lost", fresh, c.Loop.Now())
+	c.Log.Detail(c.name, "asks for %d packets", packets)
+}
+
+// AskedForKeyframe implements stack.Page.
+func (c *connection) AskedForKeyframe() {
+	c.count("plis")
+	c.tell("asks for a keyframe")
+}

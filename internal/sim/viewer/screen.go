@@ -1,0 +1,160 @@
+package viewer
+
+import (
+	"slices"
+	"sort"
+	"time"
+
+	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/meter"
+)
+
+// maxRemembered bounds the presses and frames that a connection keeps track of.
+const maxRemembered = 4096
+
+// press is a keydown of a key that the model takes.
+type press struct {
+	Seq uint32
+	Key string
+	At  time.Duration
+	// doubted means that the server may have refused it, or thrown its frames away.
+	doubted bool
+}
+
+// screen is what one connection has shown, and is waiting to show.
+type screen struct {
+	// shown are the latest frames, oldest first.
+	shown []glimpse
+	// waiting is set while another frame is to be expected.
+	waiting bool
+	// unseen are the presses that no frame has reflected, and unreported those not yet reported to the server.
+	unseen, unreported []press
+	reports            []report
+}
+
+type glimpse struct {
+	timestamp uint32
+	at        time.Duration
+}
+
+// report is a press whose frame the server has named.
+type report struct {
+	press
+	timestamp uint32
+}
+
+// remember appends to a list, and forgets its oldest entry if it is full.
+func remember[T any](list []T, entry T) []T {
+	return append(list[max(0, len(list)+1-maxRemembered):], entry)
+}
+
+// before compares RTP timestamps, which wrap.
+func before(a, b uint32) bool { return int32(a-b) < 0 }
+
+func (s *screen) notePress(p press) {
+	s.unseen, s.unreported = remember(s.unseen, p), remember(s.unreported, p)
+}
+
+func (s *screen) doubtPresses() {
+	for i := range s.unseen {
+		s.unseen[i].doubted = true
+	}
+}
+
+// Show implements stack.Page.
+func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) {
+	now := c.Loop.Now()
+	if len(c.shown) == 0 {
+		c.tell("shows its first frame, %v after offering", rounded(now-c.dialedAt))
+		if _, known := c.sheet["first_frame"]; !known {
+			c.sheet.Set("first_frame", (now - c.dialedAt).Seconds(), now)
+		}
+	} else if last := c.shown[len(c.shown)-1].timestamp; !before(last, timestamp) {
+		c.Audit.Broke(audit.FramesInOrder, "%s got the frame with RTP time %d after the one with %d", c.name, timestamp, last)
+		return
+	}
+	c.endWait()
+	c.shown, c.waiting = remember(c.shown, glimpse{timestamp, now}), true
+	c.count("frames_shown")
+	c.frames.add(now, 1)
+	if keyframe {
+		c.count("keyframes")
+	}
+
+	verdict := c.Audit.Judge(c.session, timestamp, picture, c.Fidelity == scenario.Core)
+	c.Log.Detail(c.name, "shows frame %d", verdict.Number)
+	if verdict.Wrong != nil {
+		c.count("frames_wrong")
+		c.tell("shows frame %d wrong: %v", verdict.Number, verdict.Wrong)
+	}
+	c.seePresses(verdict.Seq)
+	c.sendReports()
+	c.Shown(Shown{c.index, c.session, now, verdict.Number, verdict.Wrong != nil, picture})
+}
+
+// Undecodable implements stack.Page. The buffer gives the decoder only whole
+// frames in order, so the fault is the server's.
+func (c *connection) Undecodable(timestamp uint32, err error) {
+	c.Audit.Broke(audit.FramesInOrder, "%s could not decode the frame with RTP time %d: %v", c.name, timestamp, err)
+}
+
+// endWait measures the time since the latest frame.
+func (c *connection) endWait() {
+	if !c.waiting {
+		return
+	}
+	c.waiting = false
+	now, frameTime := c.Loop.Now(), c.Info.Rate.Duration(1)
+	wait := now - c.shown[len(c.shown)-1].at
+	c.sheet.Peak("longest_freeze", wait.Seconds(), now)
+	frozen := c.sheet["frozen"].Value
+	if wait > frameTime*3/2 {
+		frozen += (wait - frameTime).Seconds()
+		c.count("freezes")
+		c.tell("had no new frame for %v", rounded(wait))
+	}
+	c.sheet.Set("frozen", frozen, now)
+}
+
+// seePresses takes the presses up to the latest that a frame reflects.
+func (c *connection) seePresses(latest uint32) {
+	isLatest := func(p press) bool { return p.Seq&pattern.SeqMask == latest&pattern.SeqMask }
+	count := slices.IndexFunc(c.unseen, isLatest) + 1
+	for _, key := range c.unseen[:count] {
+		if key.doubted && !isLatest(key) {
+			continue
+		}
+		now := c.Loop.Now()
+		c.latencies = append(c.latencies, meter.Sample{Took: now - key.At, At: now})
+		c.tell("sees %s after %v", key.Key, rounded(now-key.At))
+	}
+	c.unseen = c.unseen[count:]
+}
+
+// awaitFrame takes the server's word that a frame reflects a press.
+func (c *connection) awaitFrame(seq, timestamp uint32) {
+	if i := slices.IndexFunc(c.unreported, func(p press) bool { return p.Seq == seq }); i >= 0 {
+		c.reports = remember(c.reports, report{c.unreported[i], timestamp})
+		c.unreported = c.unreported[i+1:]
+		c.sendReports()
+	}
+}
+
+// sendReports tells the server when each named frame, or a later one, was shown.
+func (c *connection) sendReports() {
+	for len(c.reports) > 0 {
+		r := c.reports[0]
+		first := sort.Search(len(c.shown), func(i int) bool { return !before(c.shown[i].timestamp, r.timestamp) })
+		if first == len(c.shown) {
+			return
+		}
+		c.reports = c.reports[1:]
+		latency := float64(c.shown[first].at-r.At) / float64(time.Millisecond)
+		c.send(encode(message{"type": "displayed", "seq": r.Seq, "rtp_timestamp": r.timestamp, "latency_ms": latency, "decode_ms": 0}))
+	}
+}
+
+func rounded(d time.Duration) time.Duration { return d.Round(time.Millisecond) }

@@ -1,0 +1,175 @@
+package viewer
+
+import (
+	"cmp"
+	"encoding/json"
+	"math"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/stack"
+	"github.com/worldtick/worldtick/internal/sim/trace"
+)
+
+var inputKinds = map[scenario.Verb]input.Kind{
+	scenario.KeyDown: input.KeyDown, scenario.KeyUp: input.KeyUp, scenario.Event: input.Text, scenario.Look: input.Look, scenario.Gamepad: input.Pad,
+}
+
+// perform carries out one line of the script, or notes why it cannot.
+func (c *Client) perform(action *scenario.Action) {
+	if obstacle := c.obstacle(action); obstacle != "" {
+		c.tell("skips %s: %s", describe(action), obstacle)
+		return
+	}
+	c.tell("%s", describe(action))
+	switch action.Do {
+	case scenario.Connect:
+		c.dial(stack.Call{Inputs: c.startInputs(action)}, false)
+	case scenario.Reload:
+		c.reload(c.startInputs(action))
+	case scenario.Abandon:
+		c.dial(stack.Call{}, true)
+	case scenario.Watch:
+		c.dial(stack.Call{Watch: c.sessionOf(action.Of)}, false)
+	case scenario.Offer:
+		c.Stack.Post(c.newCaller(), action.Payload(), c.noteAnswer)
+	case scenario.ChangeLink:
+		c.conditions = c.conditions.With(action.LinkChange)
+		c.link.Set(conditionsOf(c.conditions))
+	case scenario.Vanish:
+		c.current.end(stack.Line.Vanish)
+	case scenario.Disconnect:
+		if c.current.open && !c.current.watching {
+			c.current.send(encode(message{"type": "disconnect"}))
+		}
+		c.current.end(stack.Line.Close)
+	case scenario.PLI:
+		c.current.line.RequestKeyframe()
+	case scenario.Send:
+		c.current.send(action.Payload())
+	default:
+		c.current.send(encode(c.inputMessage(action)))
+		if kind, isInput := inputKinds[action.Do]; isInput {
+			c.Sent(c.index, input.Event{Kind: kind, Key: input.NormalizeKey(action.Key), Text: action.ID})
+		}
+	}
+}
+
+// pageLoad is how long a reload takes from hanging up to offering again.
+const pageLoad = 100 * time.Millisecond
+
+func (c *Client) reload(inputs map[string]any) {
+	if c.current != nil {
+		c.current.end(stack.Line.Close)
+	}
+	c.Loop.After(pageLoad, c.lane, func() {
+		if c.current == nil {
+			c.dial(stack.Call{Inputs: inputs, Resume: c.resumeToken}, false)
+		}
+	})
+}
+
+func (c *Client) obstacle(action *scenario.Action) string {
+	switch action.Do {
+	case scenario.Reload, scenario.Abandon, scenario.Offer, scenario.ChangeLink:
+		return ""
+	case scenario.Connect, scenario.Watch:
+		switch {
+		case c.current != nil:
+			return "it has a connection already"
+		case action.Do == scenario.Watch && c.Fidelity == scenario.Core:
+			return "spectators need full fidelity"
+		case action.Do == scenario.Watch && c.sessionOf(action.Of) == 0:
+			return "there is no session to watch"
+		}
+		return ""
+	}
+	switch {
+	case c.current == nil:
+		return "it has no connection"
+	case action.Do == scenario.Vanish || action.Do == scenario.Disconnect:
+		return ""
+	case !c.current.open:
+		return "its connection is not open yet"
+	case c.current.watching && action.Do != scenario.PLI:
+		return "a spectator has no data channel"
+	}
+	return ""
+}
+
+// sessionOf returns the session of the named client, or with no name the oldest, or 0.
+func (c *Client) sessionOf(name string) int {
+	if name == "" {
+		return c.Audit.OldestSession()
+	}
+	if other := c.Clients[name].current; other != nil {
+		return other.session
+	}
+	return 0
+}
+
+// startInputs reads each value as the kind that the model declares for it.
+func (c *Client) startInputs(action *scenario.Action) map[string]any {
+	values := make(map[string]any, len(action.Inputs))
+	for name, text := range action.Inputs {
+		values[name] = text
+		isNumber := slices.ContainsFunc(c.Info.StartInputs, func(field model.StartInput) bool {
+			return field.Name == name && field.Kind == model.NumberInput
+		})
+		if number, err := strconv.ParseFloat(text, 64); isNumber && err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) {
+			values[name] = number
+		}
+	}
+	return values
+}
+
+type message map[string]any
+
+func encode(m message) []byte {
+	text, _ := json.Marshal(m) // its values are plain, and its numbers finite
+	return text
+}
+
+func (c *Client) inputMessage(action *scenario.Action) message {
+	switch action.Do {
+	case scenario.Event:
+		return message{"type": "event", "event_id": action.ID, "state": cmp.Or(action.State, "trigger")}
+	case scenario.Look:
+		return message{"type": "look", "dx": action.DX, "dy": action.DY}
+	case scenario.Gamepad:
+		m := message{"type": "gamepad"}
+		state, _ := json.Marshal(input.Gamepad(action.Pad))
+		_ = json.Unmarshal(state, &m)
+		return m
+	case scenario.Reset:
+		return message{"type": "reset"}
+	}
+	m := message{"type": "action", "action": message{"event": action.Do, "key": action.Key}}
+	key := input.NormalizeKey(action.Key)
+	supported := slices.ContainsFunc(c.Info.Input.Keys, func(declared input.Key) bool { return declared.Name == key })
+	if action.Do == scenario.KeyDown && supported {
+		c.seq++
+		m["seq"] = c.seq
+		c.current.notePress(press{Seq: c.seq, Key: key, At: c.Loop.Now()})
+	}
+	return m
+}
+
+// describe returns a script line as the trace tells it.
+func describe(action *scenario.Action) string {
+	verb := string(action.Do)
+	switch action.Do {
+	case scenario.KeyDown, scenario.KeyUp:
+		return verb + " " + trace.Word(action.Key)
+	case scenario.Send, scenario.Offer:
+		return verb + " " + trace.Quote(string(action.Payload()))
+	}
+	// The rest read well as the file has them, less the time and the verb.
+	_, keys, _ := strings.Cut(action.String(), "do: "+verb)
+	return verb + strings.TrimPrefix(strings.TrimSuffix(keys, "}"), ",")
+}

@@ -1,0 +1,67 @@
+// Package world runs one scenario on virtual time: it builds the server and the
+// clients inside a synctest bubble, plays the scripts, and reads the result.
+package world
+
+import (
+	"time"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+)
+
+// Job is a scenario and what to keep of its run.
+type Job struct {
+	Name     string
+	Scenario *scenario.Scenario
+	// KeepStory puts the session-level trace into the result.
+	KeepStory bool
+	Files     Files
+	// Model, if set, stands in for the pattern model. It is called inside the bubble.
+	Model func(clock.Clock) model.Model
+	// AtRest, if set, is called every virtual second while no other goroutine runs.
+	AtRest func()
+}
+
+// Files are the paths to write, where not empty.
+type Files struct {
+	Trace, HTML, Video string
+	// Profile overrides the scenario's own.
+	Profile string
+	// Viewer names the client whose screen is the video. By default it is the first to show a frame.
+	Viewer string
+}
+
+// Run runs a job in this process. The trace repeats exactly in core fidelity; in
+// full it needs the settings of a pool's child. An error means that the job
+// could not run, or that a file could not be written.
+func Run(job Job) (*outcome.Result, error) {
+	began, hitsBefore := time.Now(), markHits()
+	s := job.Scenario
+	w := &world{Job: job, result: &outcome.Result{Name: job.Name, Seed: s.Seed, Fidelity: string(s.Fidelity), Virtual: s.Duration}}
+	var err error
+	if inBubble(func() { err = w.run() }) && err == nil {
+		w.fail(audit.NoLeak, "goroutines were left after the server had stopped:\n"+describeGoroutines(goroutinesIn(w.bubble)))
+	}
+	if err != nil {
+		return nil, err
+	}
+	w.result.Marks = markHits()
+	for name, hits := range hitsBefore {
+		w.result.Marks[name] -= hits
+	}
+	w.result.Wall = time.Since(began)
+	return w.result, nil
+}
+
+func markHits() map[string]int64 {
+	hits := map[string]int64{}
+	for _, m := range mark.All() {
+		hits[m.Name()] += m.Hits()
+	}
+	return hits
+}

@@ -1,0 +1,224 @@
+package world
+
+import (
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+	"log/slog"
+	"math"
+	"math/rand/v2"
+	"slices"
+	"strings"
+	"testing/synctest"
+	"time"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/serving"
+	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/loop"
+	"github.com/worldtick/worldtick/internal/sim/network"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/stack"
+	"github.com/worldtick/worldtick/internal/sim/trace"
+	"github.com/worldtick/worldtick/internal/sim/viewer"
+)
+
+// The world's own actions come last at their instant.
+const lastLane = loop.Lane(math.MaxUint64)
+
+// world is one run.
+type world struct {
+	Job
+	result *outcome.Result
+	bubble string
+
+	loop    *loop.Loop
+	log     *trace.Log
+	audit   *audit.Auditor
+	outputs *outputs
+	server  stack.Stack
+	// stop ends the server, and stopped is closed when it has, with its error in stopErr.
+	stop    context.CancelFunc
+	stopped chan struct{}
+	stopErr error
+
+	plans   []scenario.Client
+	clients []*viewer.Client
+	// idle are the goroutines of a server that has had no client.
+	idle  []string
+	story []trace.Event
+}
+
+func (w *world) run() (err error) {
+	w.bubble, w.loop, w.plans = currentBubble(), loop.New(), w.Scenario.Everyone()
+	if w.outputs, err = openOutputs(&w.Job, w.plans, w.loop); err != nil {
+		return err
+	}
+	defer w.outputs.discard()
+	w.log = trace.NewLog(w.loop.Now, w.outputs.traceWriter())
+	w.audit = audit.New(w.loop, w.log, &w.Scenario.Server)
+	if err := w.startServer(); err != nil {
+		return err
+	}
+	w.startClients()
+	w.loop.Run(w.Scenario.Duration, nil)
+
+	sheets := w.readSheets()
+	w.story, w.result.TraceSHA256, err = w.log.Close()
+	w.shutDown()
+	for _, failure := range w.audit.Failures() {
+		w.add(failure)
+	}
+	w.checkExpectations(sheets)
+	if w.KeepStory {
+		w.result.Story = w.story
+	}
+	return errors.Join(err, w.outputs.finish(w.result))
+}
+
+func (w *world) newModel() (model.Model, error) {
+	if w.Model != nil {
+		return w.audit.Watch(w.Model(clock.New()), audit.SnapshotOracle{}), nil
+	}
+	options := w.Scenario.Model.Options
+	oracle := audit.NewPatternOracle(options.Size)
+	inner, err := pattern.New(options, clock.New(), rand.NewPCG(w.Scenario.Seed, 0), pattern.Hooks{Drew: oracle.Drew, Cached: w.audit.Cached})
+	return w.audit.Watch(inner, oracle), err
+}
+
+// startServer returns at time 0, when the model is loaded and warm.
+func (w *world) startServer() error {
+	served, err := w.newModel()
+	if err != nil {
+		return err
+	}
+	newStack := stack.NewCore
+	if w.Scenario.Fidelity == scenario.Full {
+		newStack = stack.NewFull
+	}
+	var secrets [32]byte
+	binary.LittleEndian.PutUint64(secrets[:], w.Scenario.Seed)
+	w.server, err = newStack(stack.Options{Loop: w.loop, Audit: w.audit, Packet: w.notePacket, Options: session.Options{
+		Config: w.Scenario.Server.Config, Model: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
+		Random: rand.NewChaCha8(secrets), Logger: slog.New(slog.DiscardHandler),
+		Observers: append([]session.Observer{w.audit.Observe}, w.outputs.observers()...),
+	}})
+	if err != nil {
+		return err
+	}
+	var ctx context.Context
+	ctx, w.stop = context.WithCancel(context.Background())
+	w.stopped = make(chan struct{})
+	go func() {
+		defer close(w.stopped)
+		w.stopErr = w.server.Run(ctx)
+	}()
+	err = w.server.WaitReady(context.Background())
+	synctest.Wait()
+	if err != nil || w.hasStopped() {
+		<-w.stopped
+		w.server.Close()
+		return fmt.Errorf("the server did not start: %w", cmp.Or(w.stopErr, err))
+	}
+	w.loop.Rewind()
+	w.idle = goroutinesIn(w.bubble)
+	return nil
+}
+
+// lateClock makes timers fire late. A session arms its timer with Until.
+type lateClock struct {
+	clock.Clock
+	lateness time.Duration
+}
+
+func (c lateClock) Until(t time.Time) time.Duration { return max(c.Clock.Until(t), 0) + c.lateness }
+
+func (w *world) startClients() {
+	shared := &viewer.World{
+		Loop: w.loop, Log: w.log, Stack: w.server, Audit: w.audit, Info: w.audit.Info(), Seed: w.Scenario.Seed,
+		Fidelity: w.Scenario.Fidelity, Clients: map[string]*viewer.Client{}, Sent: w.outputs.timeline.sent, Shown: w.outputs.shown,
+	}
+	w.outputs.begin(&shared.Info)
+	for index, plan := range w.plans {
+		w.clients = append(w.clients, viewer.Start(shared, index, plan, w.Scenario.Duration))
+	}
+	for _, action := range w.Scenario.Server.Script {
+		w.loop.At(action.At, lastLane, w.drain)
+	}
+	w.loop.After(time.Second, lastLane, w.sweep)
+}
+
+func (w *world) sweep() {
+	w.audit.Sweep(w.server.Status())
+	if w.AtRest != nil {
+		w.AtRest()
+	}
+	if !w.hasStopped() {
+		w.loop.After(time.Second, lastLane, w.sweep)
+	}
+}
+
+// drain does what the real server does on SIGTERM.
+func (w *world) drain() {
+	w.log.Tell(scenario.ServerName, "is told to shut down")
+	w.server.Drain()
+	w.loop.After(serving.DefaultConfig().DrainTimeout, lastLane, w.stop)
+}
+
+func (w *world) notePacket(packet network.Packet) {
+	name := w.plans[packet.Client].Name
+	if packet.Dropped != "" {
+		w.log.Detail(name, "link %s: %s of %d bytes, %s", packet.Direction, packet.Class, packet.Bytes, packet.Dropped)
+	} else {
+		w.log.Detail(name, "link %s: %s of %d bytes, takes %v", packet.Direction, packet.Class, packet.Bytes, packet.Arrives-packet.Sent)
+	}
+	w.outputs.timeline.packet(packet)
+}
+
+func (w *world) hasStopped() bool {
+	select {
+	case <-w.stopped:
+		return true
+	default:
+		return false
+	}
+}
+
+// windDown is long enough for pion to give up on a peer that has vanished.
+const windDown = time.Minute
+
+// shutDown stops the server under its players. One that has none must first
+// come back to the goroutines that it started with.
+func (w *world) shutDown() {
+	w.audit.Sweep(w.server.Status())
+	for _, client := range w.clients {
+		client.Leave()
+	}
+	if status := w.server.Status(); status.Active == 0 {
+		w.loop.Run(w.loop.Now()+windDown, nil)
+		extra := newGoroutines(w.idle, goroutinesIn(w.bubble))
+		// The first offer opens the media port, which stays open.
+		extra = slices.DeleteFunc(extra, func(stack string) bool { return strings.Contains(stack, "UDPMuxDefault).connWorker") })
+		if len(extra) > 0 && w.server.Status().Active == 0 {
+			w.audit.Broke(audit.NoLeak, "goroutines were left after the last session had ended:\n%s", describeGoroutines(extra))
+		}
+	}
+	w.stop()
+	config := &w.Scenario.Server.Config
+	w.loop.Run(w.loop.Now()+2*(config.StepTimeout+config.StartTimeout)+windDown, w.hasStopped)
+	if !w.hasStopped() {
+		w.audit.Broke(audit.NoLeak, "the server did not stop:\n%s", describeGoroutines(goroutinesIn(w.bubble)))
+	} else if w.stopErr != nil {
+		w.audit.Broke(audit.OneClose, "the server stopped with an error: %v", w.stopErr)
+	}
+	w.loop.Run(w.loop.Now()+windDown, nil)
+	w.server.Close()
+	w.audit.Finish()
+}
