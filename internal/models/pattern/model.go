@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"math/rand/v2"
+	"slices"
 	"time"
 
 	"github.com/benbjohnson/clock"
@@ -76,13 +77,17 @@ func mergeFaults(faults []Fault) map[int]Fault {
 
 // Describe implements model.Model.
 func (m *Model) Describe(context.Context) (model.Info, error) {
-	return model.Info{
+	return m.options.info(), nil
+}
+
+func (o *Options) info() model.Info {
+	info := model.Info{
 		Name:        "pattern",
 		Description: "A test picture. Its top band is red while W is held, and blue otherwise.",
-		Width:       m.options.Size.Width,
-		Height:      m.options.Size.Height,
-		Rate:        m.options.FPS,
-		Frames:      m.options.Frames,
+		Width:       o.Size.Width,
+		Height:      o.Size.Height,
+		Rate:        o.FPS,
+		Frames:      o.Frames,
 		Input: input.Spec{
 			Keys:       input.DefaultKeys(),
 			BasePrompt: "A test picture.",
@@ -93,9 +98,18 @@ func (m *Model) Describe(context.Context) (model.Info, error) {
 			},
 		},
 		MaxRollouts: maxRollouts,
-		AutoStart:   m.options.AutoStart,
-		StayOpen:    m.options.StayOpen,
-	}, nil
+		AutoStart:   o.AutoStart,
+		StayOpen:    o.StayOpen,
+	}
+	for _, id := range o.Events {
+		if !slices.Contains(events[1:], id) {
+			info.Input.Events = append(info.Input.Events, input.TextEvent{ID: id, Label: id, Prompt: id})
+		}
+	}
+	for _, name := range o.StartInputs {
+		info.StartInputs = append(info.StartInputs, model.StartInput{Name: name, Label: name, Kind: model.TextInput})
+	}
+	return info
 }
 
 // Load implements model.Model.

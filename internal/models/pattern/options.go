@@ -42,6 +42,11 @@ type Options struct {
 	StartTime time.Duration `yaml:"start_time"`
 	AutoStart bool          `yaml:"auto_start"`
 	StayOpen  bool          `yaml:"stay_open"`
+
+	// Events and StartInputs name further text events, and start inputs that take
+	// any text. They change nothing, and let another model's recording run.
+	Events      []string
+	StartInputs []string
 }
 
 // Cache gives the cache's sizes in tokens.

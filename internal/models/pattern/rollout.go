@@ -3,6 +3,7 @@ package pattern
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
@@ -105,7 +106,7 @@ func (r *rollout) blankStamps(frames int) []Stamp {
 
 // stampFrames spreads a step's input over its frames, as Sample.Held does.
 func (r *rollout) stampFrames(sample *input.Sample, frames int) []Stamp {
-	r.latest.Event, r.latest.Keys = sample.Event, 0
+	r.latest.Event, r.latest.Keys = events[max(slices.Index(events, sample.Event), 0)], 0
 	stamps := r.blankStamps(frames)
 	for _, segment := range sample.Segments {
 		held := KeysOf(segment.Keys...)

@@ -138,6 +138,8 @@ func TestValidateNamesTheOption(t *testing.T) {
 		"size":          func(o *Options) { o.Size.Width, o.Size.Height = 16000, 16000 },
 		"cache.chunk":   func(o *Options) { o.Cache.Chunk = 0 },
 		"step_times.1":  func(o *Options) { o.StepTimes = []time.Duration{0, -1} },
+		"events":        func(o *Options) { o.Events = []string{"two words"} },
+		"start_inputs":  func(o *Options) { o.StartInputs = []string{"twice", "twice"} },
 		"faults.0":      func(o *Options) { o.Faults = []Fault{{Step: 3}} },
 		"faults.0.step": func(o *Options) { o.Faults = []Fault{{Step: -1, Empty: true}} },
 	} {

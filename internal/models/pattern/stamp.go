@@ -30,7 +30,7 @@ type Stamp struct {
 	// Frame counts the rollout's frames from 0.
 	Frame uint32
 	Keys  Keys
-	// Event is the active text event, or empty.
+	// Event is the active text event if it is one of the model's own three, or empty.
 	Event string
 	// Seq is that of the latest keydown that this frame or an earlier one reflects.
 	Seq uint32

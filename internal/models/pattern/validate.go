@@ -59,6 +59,11 @@ func (o *Options) Validate() error {
 		c.require(err == nil, "cache", "cannot be built: %v", err)
 	}
 	o.checkSteps(&c)
+	info := o.info()
+	err := info.Input.Validate()
+	c.require(err == nil, "events", "has a mistake: %v", err)
+	err = info.Validate()
+	c.require(err == nil, "start_inputs", "has a mistake: %v", err)
 	return c.first
 }
 
