@@ -157,7 +157,7 @@ func servePattern(t testing.TB, args ...string) *server {
 	return serve(t, append(append([]string{}, quickPattern...), args...)...).waitReady()
 }
 
-var printedAddress = regexp.MustCompile(`https?://\S+:(\d+)`)
+var printedAddress = regexp.MustCompile(`https?://[^\s"]+:(\d+)`)
 
 // serveCommand starts any command that runs the server, such as one under `ip netns exec`.
 func serveCommand(t testing.TB, command *exec.Cmd) *server {

@@ -16,25 +16,16 @@ export function browserProblem() {
   return "";
 }
 
-/** @param {RTCSessionDescription | null} description */
-function candidates(description) {
-  const lines = description?.sdp.matchAll(/^a=candidate:\S+ 1 (\S+) \d+ (\S+) (\d+)/gm) ?? [];
-  return [...lines].map(([, protocol, address, port]) => ({ protocol: protocol.toUpperCase(), address, port }));
-}
-
 /** @param {RTCPeerConnection} peer one that did not connect @param {string} hint @returns {string} */
 export function connectionProblem(peer, hint) {
-  if (candidates(peer.localDescription).length === 0) return noNetwork;
+  if (!peer.localDescription?.sdp.includes("a=candidate")) return noNetwork;
   if (["connected", "completed"].includes(peer.iceConnectionState)) {
     return "The server's media port answered, but the encrypted handshake did not finish. " +
       "A firewall that inspects traffic or a VPN that drops large packets can do that.";
   }
-  const offered = candidates(peer.remoteDescription);
-  if (offered.length === 0) return "The server announced no address for media. Its operator should check --ice-bind.";
-  const tried = new Set(offered.map(({ protocol, address, port }) => `${protocol} ${address} port ${port}`));
-  const cure = sentence(hint) ||
-    "A firewall, or a proxy that passes only HTTP, is in the way. Open or forward one of those ports, or configure a TURN server.";
-  return `The page reached the server, but the video cannot. No answer came from: ${[...tried].join(", ")}.\n${cure}`;
+  const cause = sentence(hint) ||
+    "A firewall, or a proxy that passes only HTTP, is in the way. Open the server's media port, or configure a TURN server.";
+  return `The page reached the server, but the video cannot.\n${cause}`;
 }
 
 /** @param {number} bytesReceived @returns {string} why frames that the server has sent are not on screen */

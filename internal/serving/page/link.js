@@ -56,6 +56,7 @@ export class Link {
       }, { signal });
       const transport = peer.getReceivers()[0].transport;
       transport?.addEventListener("statechange", () => transport.state === "closed" && resolve(), { signal });
+      if (transport?.state === "closed") resolve();
     });
   }
 

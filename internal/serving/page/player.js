@@ -89,7 +89,7 @@ export class Player {
       await link.connect(sdp, hint);
       this.#retryMs = firstRetryMs;
       this.#showButtons(ticket);
-      return await session.ended;
+      return await session.ended();
     } finally {
       this.#session = null;
       link.close();
@@ -133,6 +133,8 @@ export class Player {
       await this.#backOff();
     } else {
       await showFailure(error);
+      saveTicket(null);
+      this.#mustAsk = true;
       showNotice("connecting", "Connecting");
     }
   }

@@ -27,6 +27,7 @@ const explanationMs = 2000;
 
 export class Session {
   #lastError = { text: "", at: -Infinity };
+  #began = false;
   #ownReason = "";
   #framesWereSent = false;
   #canMeasure = false;
@@ -43,12 +44,21 @@ export class Session {
     this.config = config;
     this.page = page;
     /** @type {Promise<Ending>} */
-    this.ended = new Promise((resolve) => (this.#resolve = resolve));
+    this.ending = new Promise((resolve) => (this.#resolve = resolve));
     this.channel = link.peer.createDataChannel("controls");
     const { signal } = link;
     this.channel.addEventListener("open", () => this.#begin(), { signal, once: true });
     this.channel.addEventListener("message", ({ data }) => this.#receive(JSON.parse(data)), { signal });
     this.channel.addEventListener("close", () => this.#end("lost"), { signal });
+  }
+
+  /** Call it once the link has connected. @returns {Promise<Ending>} */
+  async ended() {
+    void this.link.lost().then(() => this.#end("lost"));
+    const ending = await this.ending;
+    // Connecting again by itself would only repeat this.
+    if (!this.#began && ending.reason === "lost") throw new Error("The server hung up before the session began. Its log has the cause.");
+    return ending;
   }
 
   /** @param {object} message @returns {boolean} whether the channel was open */
@@ -87,6 +97,7 @@ export class Session {
     const { signal } = this.link;
     const { keyboard, adapter } = this.page;
     const { needs } = this.config.model;
+    this.#began = true;
     this.#start();
     keyboard.listen(signal, (event, key, at) => {
       this.send({ type: "action", action: { event, key }, seq: this.#meter.input(at) });
@@ -97,7 +108,6 @@ export class Session {
     every(this.config.heartbeat_ms, signal, () => this.send({ type: "heartbeat", keys: keyboard.held() }));
     showRates(this.link);
     this.#watchFrames();
-    void this.link.lost().then(() => this.#end("lost"));
   }
 
   #watchFrames() {
@@ -146,6 +156,8 @@ export class Session {
   /** @param {Record<string, any>} chunk */
   #chunkDone(chunk) {
     showTime("step-time", chunk.gen_ms);
+    // A text event sets a complete world going again.
+    if (isState("complete")) showPicture("playing");
     // The server's own figure stops short of the screen, so it only stands in.
     if (!this.#canMeasure && chunk.latency_ms) showTime("latency", chunk.latency_ms);
     if (this.#framesWereSent || !chunk.num_frames) return;

@@ -17,6 +17,8 @@ type setting struct {
 
 func (s setting) name() string { return strings.ReplaceAll(s.key, "_", "-") }
 
+func (s setting) isList() bool { return s.fallback.Kind() == reflect.Slice }
+
 func (s setting) defaultText() string {
 	if s.fallback.IsZero() {
 		return ""
@@ -82,7 +84,7 @@ func (f *flag) Type() string {
 
 // text returns all that a list was given, or the last of a single value.
 func (f *flag) text() string {
-	if f.fallback.Kind() == reflect.Slice {
+	if f.isList() {
 		return strings.Join(f.given, ",")
 	}
 	return f.given[len(f.given)-1]

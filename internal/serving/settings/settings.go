@@ -9,7 +9,9 @@ import (
 	"io"
 	"log/slog"
 	"maps"
+	"os"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -98,6 +100,7 @@ func (f *Flags) Load(environ, worker []string) (Settings, error) {
 	if err := l.readFlags(f, worker); err != nil {
 		return Settings{}, err
 	}
+	l.chooseModel()
 	return l.Settings, l.locate(l.validate())
 }
 
@@ -123,7 +126,7 @@ func (l *loader) readEnvironment(env map[string]string) error {
 		name := variableOf(setting.key)
 		variables = append(variables, name)
 		if value, ok := env[name]; ok {
-			if err := l.set(setting.key, value, name); err != nil {
+			if err := l.set(setting, value, name); err != nil {
 				return err
 			}
 		}
@@ -144,30 +147,56 @@ func (l *loader) readFlags(f *Flags, worker []string) error {
 			continue
 		}
 		if flag.key == "token_file" {
+			// As from "$TOKEN_FILE" when that is not set. It must not switch the token off.
+			if flag.text() == "" {
+				return errors.New("--token-file is empty; give the path of the file that holds the token")
+			}
 			l.Server.Token = ""
-		}
-		if flag.key == "model" {
-			l.Worker = nil
 		}
 		if flag.key == "model_opt" {
 			// Each adds to those of the file, and its commas are its own.
-			l.ModelOptions = append(l.ModelOptions, flag.given...)
-		} else if err := l.set(flag.key, flag.text(), "--"+flag.name()); err != nil {
+			l.ModelOptions, l.origin[flag.key] = append(l.ModelOptions, flag.given...), "--model-opt"
+		} else if err := l.set(flag.setting, flag.text(), "--"+flag.name()); err != nil {
 			return err
 		}
 	}
 	if len(worker) > 0 {
-		l.Worker = worker
-		if l.origin["model"] != "--model" {
-			l.Model = ""
-		}
+		l.Worker, l.origin["worker"] = worker, "--"
 	}
 	return nil
 }
 
-func (l *loader) set(key, value, origin string) error {
-	l.origin[key] = origin
-	err := strictyaml.Set(&l.Settings, key, value)
+// layer is 0 for the file or a default, 1 for the environment and 2 for the command line.
+func (l *loader) layer(key string) int {
+	switch origin := l.origin[key]; {
+	case origin == "":
+		return 0
+	case strings.HasPrefix(origin, envPrefix):
+		return 1
+	}
+	return 2
+}
+
+// chooseModel lets a worker override a built-in model of an earlier layer, and the other way round.
+func (l *loader) chooseModel() {
+	if l.layer("model") > l.layer("worker") {
+		l.Worker = nil
+	} else if l.layer("worker") > max(l.layer("model"), l.layer("model_opt")) {
+		l.Model, l.ModelOptions = "", nil
+	}
+}
+
+func (l *loader) set(s setting, value, origin string) error {
+	l.origin[s.key] = origin
+	if s.isList() && !strings.HasPrefix(value, "[") {
+		// Without brackets the items are plain text, in which YAML's signs mean nothing.
+		items := strings.FieldsFunc(value, func(char rune) bool { return char == ',' })
+		for i, item := range items {
+			items[i] = strconv.Quote(strings.TrimSpace(item))
+		}
+		value = strings.Join(items, ",")
+	}
+	err := strictyaml.Set(&l.Settings, s.key, value)
 	if located, ok := errors.AsType[*strictyaml.Error](err); ok {
 		return fmt.Errorf("%s: %w", origin, located.Err)
 	}
@@ -180,10 +209,17 @@ func (l *loader) validate() error {
 		return errors.New("--model and --model-opt are for built-in models; a worker takes its options in its own command")
 	case hasWorker && l.Backend != "cpu":
 		return errors.New("backend is for built-in models; a worker chooses its own device")
+	case len(l.Worker) == 1 && strings.Contains(l.Worker[0], " ") && l.layer("worker") < 2 && !isFile(l.Worker[0]):
+		return errors.New("worker is a list with one item for each word; write it like [python, my_model.py]")
 	case l.LivenessTimeout <= 0:
 		return errors.New("liveness_timeout must be more than 0")
 	}
 	return l.Server.Validate()
+}
+
+func isFile(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
 }
 
 // locate adds where a setting came from to an error that begins with its key.
