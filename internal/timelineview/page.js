@@ -49,7 +49,8 @@ const shade = (item) => (item.bad ? colour.bad : (item.v ?? 0) % 2 ? colour.odd 
 /** @type {(text: string, x: number, y: number, room: number) => void} */
 function label(text, x, y, room) {
   pen.fillStyle = colour.ink;
-  if (room > 20 && pen.measureText(text).width < room) pen.fillText(text, x, y);
+  const fitting = room > 20 && [text, text.split(":")[0]].find((form) => pen.measureText(form).width < room);
+  if (fitting) pen.fillText(fitting, x, y);
 }
 
 /** @type {(ink: string, width: number, ...points: [number, number][]) => void} */

@@ -1,0 +1,189 @@
+package record
+
+import (
+	"cmp"
+	"fmt"
+	"net/http"
+	"strconv"
+	"time"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/scenario"
+)
+
+// maxParts bounds the files of a player who resets without end.
+const maxParts = 100
+
+// tape follows one session. A scenario gives step times to one rollout, so each
+// rollout is a part with a file of its own, and so is what overflows a file.
+type tape struct {
+	*Recorder
+	session int
+	name    string
+	info    *model.Info
+	shape   model.Shape
+	inputs  map[string]model.Value
+	// uploads names those of the latest part, and uploaded counts all that were saved.
+	uploads  map[*model.File]string
+	uploaded int
+
+	// These are the player's state, with which a part begins.
+	held  []string
+	event string
+	pad   input.Gamepad
+
+	link  linkWatch
+	part  *part
+	parts int
+}
+
+func newTape(r *Recorder, first *session.Note) *tape {
+	name := fmt.Sprintf("%s-session%d", first.Origin.UTC().Format("20060102-150405.000"), first.Session)
+	return &tape{Recorder: r, session: first.Session, name: name, link: newLinkWatch()}
+}
+
+func (t *tape) observe(note *session.Note) {
+	switch note.Kind {
+	case session.Placed:
+		t.info = note.Info
+	case session.Started:
+		t.shape, t.inputs = note.Shape, note.Inputs
+	case session.Accepted:
+		t.remember(note)
+	case session.Stepping:
+		if t.part != nil && t.part.full(note.At) {
+			t.end(note.At, scenario.Disconnect)
+		}
+		if t.part == nil && t.parts < maxParts {
+			t.begin(note)
+		}
+	}
+	if t.part != nil {
+		t.follow(note)
+	}
+}
+
+func (t *tape) remember(note *session.Note) {
+	t.held = append(t.held[:0], note.Held...)
+	switch note.Event.Kind {
+	case input.Text:
+		t.event = note.Event.Text
+	case input.Pad:
+		t.pad = note.Event.Gamepad
+	}
+}
+
+// follow adds a note to the part.
+func (t *tape) follow(note *session.Note) {
+	p := t.part
+	p.facts.observe(note)
+	switch note.Kind {
+	case session.Accepted:
+		p.add(note.At, actionOf(note.Event))
+	case session.Stepped, session.StepFailed:
+		// Time in line for the worker is how other sessions slowed this one.
+		took := (note.Took + note.Waited).Round(10 * time.Microsecond)
+		p.add(note.At, scenario.Action{Do: scenario.StepTook, Took: took, Error: fmt.Sprintf("%.200s", note.Text)})
+	case session.Detached:
+		p.add(note.At, t.link.detach())
+	case session.Connected:
+		p.add(note.At, t.link.attach())
+		p.add(note.At, scenario.Action{Do: scenario.Reload})
+	case session.Reset, session.Completed:
+		t.end(note.At, scenario.Disconnect)
+		return
+	case session.Closed:
+		verb := scenario.Disconnect
+		if note.Text == "timeout" {
+			verb = scenario.Vanish
+		}
+		t.end(note.At, verb)
+		return
+	}
+	if t.link.due(note.At) {
+		if stats, ok := t.options.Link(t.session); ok {
+			p.setLink(note.At, t.link.estimate(stats))
+		}
+	}
+	p.saveIfDue(note.At)
+}
+
+func (t *tape) begin(note *session.Note) {
+	t.parts++
+	name := t.name
+	if t.parts > 1 {
+		name += fmt.Sprint("-part", t.parts)
+	}
+	if t.parts == maxParts {
+		t.options.Logger.Warn("this is the last part of a session that will be recorded", "file", name)
+	}
+	t.part = newPart(t.writer, name+".yaml", t.head(note), note.At)
+	for _, key := range t.held {
+		t.part.add(note.At-headStart, scenario.Action{Do: scenario.KeyDown, Key: key})
+	}
+	if t.event != "" {
+		t.part.add(note.At-headStart, scenario.Action{Do: scenario.Event, ID: t.event})
+	}
+	if t.pad != (input.Gamepad{}) {
+		t.part.add(note.At-headStart, scenario.Action{Do: scenario.Gamepad, Pad: scenario.Pad(t.pad)})
+	}
+	t.part.setLink(note.At, t.link.latest)
+}
+
+func (t *tape) end(at time.Duration, verb scenario.Verb) {
+	t.part.add(at, scenario.Action{Do: verb})
+	t.part.save()
+	t.part = nil
+}
+
+// startInputs returns them as text. An upload is saved beside the recording, and named there.
+func (t *tape) startInputs() map[string]string {
+	texts, uploads := make(map[string]string), make(map[*model.File]string)
+	for _, field := range t.info.StartInputs {
+		value, given := t.inputs[field.Name]
+		switch {
+		case !given:
+		case value.File != nil:
+			uploads[value.File] = t.saveUpload(value.File)
+			texts[field.Name] = uploads[value.File]
+		case field.Kind == model.NumberInput:
+			texts[field.Name] = strconv.FormatFloat(value.Number, 'g', -1, 64)
+		default:
+			texts[field.Name] = value.Text
+		}
+	}
+	t.uploads = uploads
+	return texts
+}
+
+var extensions = map[string]string{"image/png": ".png", "image/jpeg": ".jpg", "image/webp": ".webp", "video/mp4": ".mp4"}
+
+// saveUpload takes no part of the name from the player.
+func (t *tape) saveUpload(upload *model.File) string {
+	if name, saved := t.uploads[upload]; saved {
+		return name
+	}
+	t.uploaded++
+	name := fmt.Sprintf("%s-upload%d%s", t.name, t.uploaded, cmp.Or(extensions[http.DetectContentType(upload.Data)], ".bin"))
+	t.writer.post(job{file: &file{name: name}, data: upload.Data, replace: true})
+	return name
+}
+
+func actionOf(event input.Event) scenario.Action {
+	switch event.Kind {
+	case input.KeyDown:
+		return scenario.Action{Do: scenario.KeyDown, Key: fmt.Sprintf("%.64s", event.Key)}
+	case input.KeyUp:
+		return scenario.Action{Do: scenario.KeyUp, Key: fmt.Sprintf("%.64s", event.Key)}
+	case input.Look:
+		return scenario.Action{Do: scenario.Look, DX: event.DX, DY: event.DY}
+	case input.Pad:
+		return scenario.Action{Do: scenario.Gamepad, Pad: scenario.Pad(event.Gamepad)}
+	}
+	if event.Text == "" {
+		return scenario.Action{Do: scenario.Event, State: "clear"}
+	}
+	return scenario.Action{Do: scenario.Event, ID: event.Text}
+}
