@@ -79,11 +79,14 @@ func mainFailure(result *outcome.Result) outcome.Failure {
 	return result.Failures[max(first, 0)]
 }
 
+// unmet returns the first expectation that failed, if any, as a list.
 func unmet(s *scenario.Scenario, result *outcome.Result) []scenario.Expectation {
-	return slices.DeleteFunc(slices.Clone(s.Expect), func(e scenario.Expectation) bool {
-		value, measured := result.Metrics[e.Name()]
-		return measured && e.Holds(value)
-	})
+	for _, e := range s.Expect {
+		if value, measured := result.Metrics[e.Name()]; !measured || !e.Holds(value) {
+			return []scenario.Expectation{e}
+		}
+	}
+	return nil
 }
 
 // particulars are the words with a digit, and the quotations, that differ between cases of one fault.

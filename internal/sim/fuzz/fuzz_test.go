@@ -97,6 +97,7 @@ func TestAFailureIsShrunkToWhatCausesIt(t *testing.T) {
 duration: 1s
 fidelity: core
 server: {input_policy: eager}
+model: {size: 8x8}
 clients:
   p:
     script:

@@ -52,6 +52,7 @@ func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 		p.world.Fidelity, p.world.Seed = fidelity, uint64(s.evenly(1, 9999))
 		s.places(&p.world.Server, of.maxSessions)
 		if of.isPattern {
+			p.world.Model = plainModel(fidelity)
 			s.model(&p.world.Model.Options, fidelity, p.world.Server.MaxSessions)
 		}
 		s.rules(&p)
@@ -74,15 +75,23 @@ func (s *swarm) model(o *pattern.Options, fidelity scenario.Fidelity, sessions i
 	s.faults(o)
 }
 
-func (s *swarm) picture(o *pattern.Options, fidelity scenario.Fidelity) {
-	least, most := 1, 20
-	o.Size = media.Size{Width: 8, Height: 8}
+// plainModel is the default model with a small picture, since pixels are most of a run's cost.
+func plainModel(fidelity scenario.Fidelity) scenario.Model {
+	plain := scenario.Default().Model
+	plain.Size = media.Size{Width: 8, Height: 8}
 	if fidelity == scenario.Full {
-		least, most = 16, 100
-		o.Size = media.Size{Width: 64, Height: 48}
+		plain.Size = media.Size{Width: 64, Height: 48}
 	}
+	return plain
+}
+
+func (s *swarm) picture(o *pattern.Options, fidelity scenario.Fidelity) {
 	if !s.on[oddPictures] {
 		return
+	}
+	least, most := 1, 20
+	if fidelity == scenario.Full {
+		least, most = 16, 100
 	}
 	// A side of 3 makes layouts look alike.
 	side := func() int { return oneOf(s, 3, s.between(least, most), s.evenly(least, most)) }

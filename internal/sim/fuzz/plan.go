@@ -35,7 +35,7 @@ func (p *plan) scenario() *scenario.Scenario {
 	return r.Scenario
 }
 
-// calm returns a whole second after the last scripted action.
+// calm returns a whole second, a little after the last scripted action.
 func (p *plan) calm() (last time.Duration) {
 	for _, client := range p.world.Clients {
 		for action := range client.Timeline(scenario.MaxDuration) {
@@ -45,5 +45,5 @@ func (p *plan) calm() (last time.Duration) {
 	for _, action := range p.world.Server.Script {
 		last = max(last, action.At)
 	}
-	return last.Truncate(time.Second) + time.Second
+	return wholeSeconds(last + 500*ms)
 }

@@ -33,7 +33,7 @@ func shrink(failing plan, stillFails func(*scenario.Scenario) bool) {
 		for i := range s.best.world.Clients {
 			s.simplifyClient(i)
 		}
-		s.toDefaults(func(p *plan) any { return &p.world.Model }, scenario.Default().Model)
+		s.toDefaults(func(p *plan) any { return &p.world.Model }, plainModel(s.best.world.Fidelity))
 	}
 }
 

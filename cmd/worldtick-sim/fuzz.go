@@ -1,0 +1,138 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"runtime"
+	"strconv"
+	"strings"
+	"time"
+
+	"al.essio.dev/pkg/shellescape"
+	"github.com/spf13/cobra"
+
+	"github.com/worldtick/worldtick/internal/cli"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/fuzz"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/pool"
+	"github.com/worldtick/worldtick/internal/sim/world"
+)
+
+func init() { root.AddCommand(newFuzzCommand()) }
+
+const (
+	defaultFuzzRuns  = 200
+	progressInterval = 5 * time.Second
+)
+
+type fuzzCommand struct {
+	fuzz.Options
+	shard, fidelity, out string
+	requireMarks         bool
+}
+
+func newFuzzCommand() *cobra.Command {
+	var f fuzzCommand
+	command := &cobra.Command{
+		Use:   "fuzz",
+		Short: "Generate scenarios, and shrink those that fail",
+		Long: `Generate scenarios full of faults, and check the invariants and that play
+recovers. Each kind of failure is shrunk and saved as a file that "run" repeats.`,
+		Example: `  worldtick-sim fuzz --for 1m
+  worldtick-sim fuzz --seed 7 --runs 10000 --fidelity core --shard 1/4 --out failures`,
+		Args: cobra.NoArgs,
+		RunE: func(command *cobra.Command, _ []string) error {
+			if err := f.resolve(command); err != nil {
+				return cli.BadInput(err)
+			}
+			return f.run(command)
+		},
+	}
+	flags := command.Flags()
+	flags.Uint64Var(&f.Seed, "seed", 0, "the seed that all scenarios follow from (default: a random one)")
+	flags.IntVar(&f.Runs, "runs", defaultFuzzRuns, "how many scenarios, over all shards")
+	flags.DurationVar(&f.For, "for", 0, "run for this long, in place of --runs")
+	flags.StringVar(&f.shard, "shard", "1/1", "run share I of N, as `I/N`")
+	flags.StringVar(&f.fidelity, "fidelity", "", "core or full (default: ten core runs to one full)")
+	flags.StringVar(&f.out, "out", "fuzz-failures", "the `folder` for failures, made at the first one")
+	flags.IntVar(&f.Workers, "jobs", runtime.NumCPU(), "how many scenarios run at once")
+	flags.BoolVar(&f.FailFast, "fail-fast", false, "stop at the first failure")
+	flags.BoolVar(&f.requireMarks, "require-marks", false, "fail if a mark is never reached")
+	command.MarkFlagsMutuallyExclusive("runs", "for")
+	return command
+}
+
+func (f *fuzzCommand) resolve(command *cobra.Command) error {
+	given := command.Flags().Changed
+	if !given("seed") {
+		f.Seed = rand.Uint64N(1e9)
+	}
+	if f.Runs < 1 || f.Workers < 1 || given("for") && f.For <= 0 {
+		return errors.New("--runs, --for and --jobs must be positive")
+	}
+	if given("for") {
+		f.Runs = 0
+	}
+	index, count, _ := strings.Cut(f.shard, "/")
+	var indexErr, countErr error
+	f.Shard, indexErr = strconv.Atoi(index)
+	f.Shards, countErr = strconv.Atoi(count)
+	if indexErr != nil || countErr != nil || f.Shards < 1 || f.Shard < 0 || f.Shard > f.Shards {
+		return fmt.Errorf("--shard %q is not share I of N; write it like 1/4", f.shard)
+	}
+	if given("fidelity") {
+		return f.Fidelity.UnmarshalText([]byte(f.fidelity))
+	}
+	return nil
+}
+
+func (f *fuzzCommand) run(command *cobra.Command) error {
+	out := command.OutOrStdout()
+	children := pool.New(f.Workers)
+	defer children.Close()
+	f.Run = func(ctx context.Context, s *scenario.Scenario) (*outcome.Result, error) {
+		return children.Run(ctx, world.Job{Name: "generated", Scenario: s})
+	}
+	began, shown := time.Now(), time.Now()
+	f.Progress = func(tally fuzz.Tally) {
+		if time.Since(shown) >= progressInterval {
+			shown = time.Now()
+			fmt.Fprintf(command.ErrOrStderr(), "%v: %d runs, %d failing, %v of virtual time\n",
+				time.Since(began).Round(time.Second), tally.Passed+tally.Failed, tally.Failed, tally.Virtual)
+		}
+	}
+	f.Found = func(find *fuzz.Find) { f.tell(command, find) }
+
+	fmt.Fprintf(out, "Fuzzing with --seed %d\n", f.Seed)
+	report, err := fuzz.Run(command.Context(), f.Options)
+	if err != nil {
+		return err
+	}
+	if len(report.Unreached) == 0 {
+		fmt.Fprintln(out, "Every mark was reached.")
+	} else {
+		fmt.Fprintf(out, "Marks never reached:\n  %s\n", strings.Join(report.Unreached, "\n  "))
+	}
+	fmt.Fprintln(out, report.Tally)
+	if report.Failed > 0 || f.requireMarks && len(report.Unreached) > 0 {
+		return cli.ErrReported
+	}
+	return command.Context().Err()
+}
+
+func (f *fuzzCommand) tell(command *cobra.Command, find *fuzz.Find) {
+	out := command.OutOrStdout()
+	fmt.Fprintf(out, "FAIL run %d, shrunk to:\n\n%s", find.Run, find.Scenario.Marshal())
+	path, err := find.Save(f.out)
+	repeat := "worldtick-sim run " + shellescape.Quote(path)
+	if err != nil {
+		fmt.Fprintln(command.ErrOrStderr(), "The scenario above was not saved:", err)
+		repeat = ""
+	}
+	find.Result.Name = path
+	find.Result.Explain(out, repeat)
+	fmt.Fprintln(out)
+}
