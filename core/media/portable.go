@@ -18,10 +18,10 @@ type frame struct {
 // tilePixels is how much of a row is turned into bytes at a time, on the stack. It is even.
 const tilePixels = 128
 
-// toI420Portable converts the columns from left, which is even, to the right edge.
-func (f frame) toI420Portable(dst *I420, left int) {
+// toI420Portable converts rows from top to before bottom, from column left on. All three are even.
+func (f frame) toI420Portable(dst *I420, left, top, bottom int) {
 	var upperTile, lowerTile [tilePixels * 3]byte
-	for y := 0; y < dst.Height; y += 2 {
+	for y := top; y < bottom; y += 2 {
 		for x := left; x < dst.Width; x += tilePixels {
 			pixels := min(tilePixels, dst.Width-x)
 			upper := f.paddedRGB(upperTile[:pixels*3], x, y)

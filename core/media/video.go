@@ -62,7 +62,13 @@ func (v *Video) ToI420(index int, dst *I420) error {
 	if width, height := v.Size(); !dst.holds(width, height) {
 		return fmt.Errorf("a %dx%d frame needs a picture from NewI420(%[1]d, %[2]d)", width, height)
 	}
-	frame.toI420Portable(dst, 0)
+	columns, rows := frame.toI420Vector(dst)
+	if columns < dst.Width {
+		frame.toI420Portable(dst, columns, 0, rows)
+	}
+	if rows < dst.Height {
+		frame.toI420Portable(dst, 0, rows, dst.Height)
+	}
 	return nil
 }
 
