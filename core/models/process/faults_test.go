@@ -99,11 +99,11 @@ func TestAFailedStartIsExplained(t *testing.T) {
 		"command is empty":          nil,
 		"executable file not found": {"no-such-program"},
 		"status 1 before it called worldtick.serve; it printed: ModuleNotFoundError": script("import no_such_module"),
-		"status 0 before it called worldtick.serve":                                         script("pass"),
-		"needs an attribute info":                                                           script("import worldtick as w; w.serve(w.Model())"),
-		"speaks protocol 99":                                                                script("import worldtick as w; w._server.VERSION = 99; m = w.Model(); m.info = w.Info(name='m', width=1, height=1, fps=1, frames=1); w.serve(m)"),
-		"Info.fps is 'fast'":                                                                script("import worldtick as w; m = w.Model(); m.info = w.Info(name='m', width=1, height=1, fps='fast', frames=1); w.serve(m)"),
-		"FileNotFoundError: weights.pt":                                                     testModel(t, "BrokenLoad").Command,
+		"status 0 before it called worldtick.serve":                                  script("pass"),
+		"needs an attribute info":                                                    script("import worldtick as w; w.serve(w.Model())"),
+		"speaks protocol 99":                                                         script("import worldtick as w; w._server.VERSION = 99; m = w.Model(); m.info = w.Info(name='m', width=1, height=1, fps=1, frames=1); w.serve(m)"),
+		"Info.fps is 'fast'":                                                         script("import worldtick as w; m = w.Model(); m.info = w.Info(name='m', width=1, height=1, fps='fast', frames=1); w.serve(m)"),
+		"FileNotFoundError: weights.pt":                                              testModel(t, "BrokenLoad").Command,
 	} {
 		t.Run(text, func(t *testing.T) {
 			t.Parallel()

@@ -62,7 +62,9 @@ func TestDeclarationsPassThrough(t *testing.T) {
 			{Name: "seed", Label: "seed", Kind: model.NumberInput, Default: model.Value{Number: 3}, Min: 1, Max: 9},
 			{Name: "style", Label: "style", Kind: model.ChoiceInput, Choices: []string{"oil", "ink"}},
 			{Name: "a", Label: "a", Kind: model.FileInput, Required: true, Accept: "image/*"},
-			{Name: "b", Label: "b", Kind: model.FileInput},
+			{Name: "b", Label: "b", Kind: model.FileInput, Default: model.Value{
+				File: &model.File{Name: "default.txt", MediaType: "text/plain", Data: []byte("stand-in\n")},
+			}},
 			{Name: "absent", Label: "absent", Kind: model.FileInput},
 		},
 	}

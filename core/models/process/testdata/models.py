@@ -120,7 +120,7 @@ class Everything(wt.Model):
             wt.NumberInput("seed", default=3, between=(1, 9)),
             wt.ChoiceInput("style", choices=["oil", "ink"]),
             wt.FileInput("a", required=True, accept="image/*"),
-            wt.FileInput("b"),
+            wt.FileInput("b", default=Path(__file__).parent / "default.txt"),
             wt.FileInput("absent"),
         ],
         max_rollouts=2,

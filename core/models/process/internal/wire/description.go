@@ -45,6 +45,13 @@ type startInput struct {
 	Max      float64         `json:"max"`
 	Choices  []string        `json:"choices"`
 	Accept   string          `json:"accept"`
+	File     *defaultFile    `json:"file"`
+}
+
+type defaultFile struct {
+	Name      string `json:"name"`
+	MediaType string `json:"media_type"`
+	Data      []byte `json:"data"`
 }
 
 type camera struct {
@@ -76,7 +83,7 @@ func (d *Description) Info() model.Info {
 	for _, field := range d.StartInputs {
 		info.StartInputs = append(info.StartInputs, model.StartInput{
 			Name: field.Name, Label: field.Label, Kind: field.Kind, Required: field.Required,
-			Default: model.Value{Text: field.Text, Number: field.Number},
+			Default: model.Value{Text: field.Text, Number: field.Number, File: (*model.File)(field.File)},
 			Min:     field.Min, Max: field.Max, Choices: field.Choices, Accept: field.Accept,
 		})
 	}

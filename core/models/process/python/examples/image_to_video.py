@@ -70,17 +70,17 @@ class ImageToVideo(worldtick.Model):
             worldtick.NumberInput("speed", "Speed", default=0.8, between=(0.1, 5)),
         ],
         max_rollouts=4,
+        warmup_chunks=0,
     )
 
     def reset(self, start: worldtick.Start) -> Flight:
-        if upload := start.file("image"):
-            try:
-                opened = Image.open(io.BytesIO(upload.data), formats=["PNG", "JPEG", "WEBP"])
-                picture = ImageOps.exif_transpose(opened).convert("RGB")
-            except OSError as error:
-                raise ValueError("the first image must be a PNG, JPEG or WebP file") from error
-        else:  # Warm-up has no upload.
-            picture = Image.new("RGB", (WIDTH, HEIGHT), "grey")
+        upload = start.file("image")
+        assert upload, "a required input is always there"
+        try:
+            opened = Image.open(io.BytesIO(upload.data), formats=["PNG", "JPEG", "WEBP"])
+            picture = ImageOps.exif_transpose(opened).convert("RGB")
+        except OSError as error:
+            raise ValueError("the first image must be a PNG, JPEG or WebP file") from error
         fitted = ImageOps.fit(picture, (WIDTH, HEIGHT))
         return Flight(fitted, start.text("prompt")[:900], start.number("speed"))
 

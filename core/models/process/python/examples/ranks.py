@@ -16,7 +16,7 @@ WIDTH, HEIGHT = 640, 360
 class Stripes(worldtick.Model):
     info = worldtick.Info(
         name="ranks",
-        description="Each rank draws one stripe. Turn to move them.",
+        description="Each rank draws one stripe. Turn or walk to move them.",
         width=WIDTH,
         height=HEIGHT,
         fps=16,
@@ -33,8 +33,9 @@ class Stripes(worldtick.Model):
 
     def step(self, step: worldtick.Step) -> torch.Tensor:
         poses = torch.from_numpy(step.poses).to(self.device)
-        yaw = torch.atan2(poses[:, 0, 2], poses[:, 2, 2]).view(-1, 1, 1, 1)
-        row = (torch.arange(WIDTH, device=self.device) / 40 + 8 * yaw + self.hue).sin()
+        yaw, forward = torch.atan2(poses[:, 0, 2], poses[:, 2, 2]), poses[:, 2, 3]
+        shift = 8 * (yaw + forward).view(-1, 1, 1, 1)
+        row = (torch.arange(WIDTH, device=self.device) / 40 + shift + self.hue).sin()
         stripe = row.repeat(1, 1, HEIGHT // dist.get_world_size(), 1)
         stripes = [torch.empty_like(stripe) for _ in range(dist.get_world_size())]
         with step.stage("gather"):

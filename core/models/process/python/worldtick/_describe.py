@@ -1,5 +1,7 @@
 """Checks declarations, and puts them in the protocol's form."""
 
+import base64
+import mimetypes
 import numbers
 from collections.abc import Mapping
 from dataclasses import asdict
@@ -115,8 +117,16 @@ def _kind(field: StartInput) -> Body:
         case ChoiceInput():
             return {"kind": "choice", "text": field.default, "choices": field.choices}
         case FileInput():
-            return {"kind": "file", "accept": field.accept}
+            return {"kind": "file", "accept": field.accept, "file": _file(field)}
     raise TypeError(f"{field!r} is no TextInput, NumberInput, ChoiceInput or FileInput")
+
+
+def _file(field: FileInput) -> Body | None:
+    if field.default is None:
+        return None
+    path = Path(field.default)
+    data = base64.b64encode(path.read_bytes()).decode()
+    return {"name": path.name, "media_type": mimetypes.guess_type(path)[0] or "", "data": data}
 
 
 def _camera(camera: Camera) -> Body:

@@ -70,6 +70,7 @@ class StartInput:
     label: str = ""
     _: KW_ONLY
     required: bool = False
+    """Refuse a start without it. A model with a required input cannot be warmed up."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -101,6 +102,8 @@ class FileInput(StartInput):
 
     accept: str = ""
     """Media types as HTML writes them, such as "image/*"."""
+    default: str | os.PathLike[str] | None = None
+    """A file that stands in when the player gives none, and in warm-up."""
 
 
 @dataclass(frozen=True, kw_only=True)

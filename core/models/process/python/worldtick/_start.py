@@ -41,7 +41,7 @@ class Start:
         return value
 
     def file(self, name: str) -> Upload | None:
-        """Return the value of a `FileInput`, or None if it was left out, as in warm-up."""
+        """Return the value of a `FileInput`, or None if it was left out and has no default."""
         value = self._get(name)
         if value is not None and not isinstance(value, Upload):
             raise TypeError(f"start input {name!r} is not a file")
