@@ -24,7 +24,8 @@ def serve(model: Model) -> None:
     if not isinstance(getattr(model, "info", None), Info):
         raise TypeError(f"{type(model).__name__} needs an attribute info = worldtick.Info(...)")
     path = os.environ.get("WORLDTICK_SOCKET")
-    rank, ranks = int(os.environ.get("RANK", "0")), int(os.environ.get("WORLD_SIZE", "1"))
+    ranks = int(os.environ.get("WORLD_SIZE", "1"))
+    rank = int(os.environ.get("RANK", "0")) if ranks > 1 else 0
     if not path and rank == 0:
         sys.exit(f"Start this model with: worldtick serve -- python {shlex.join(sys.argv)}")
     # The server sends it before it kills a model that hangs, so that the log shows where.
