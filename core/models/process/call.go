@@ -111,7 +111,8 @@ func (w *worker) converse(c call) error {
 			raised, err := w.handle(c, message)
 			switch {
 			case err != nil:
-				return w.brokeProtocol(err)
+				w.brokeProtocol(err)
+				return w.cause
 			case raised != nil:
 				return raised
 			case message.Type == "result":

@@ -4,13 +4,16 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"slices"
 	"testing"
+	"time"
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process"
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/quantile"
 )
 
 // wantRamp checks for the values of ramp in models.py, pixel by pixel.
@@ -118,10 +121,10 @@ func BenchmarkBridge(b *testing.B) {
 	const chunkBytes = 12 * 480 * 832 * 3
 	b.Run("copy", func(b *testing.B) {
 		from, to := bytes.Repeat([]byte{1}, chunkBytes), [2][]byte{make([]byte, chunkBytes), make([]byte, chunkBytes)}
-		for i := 0; b.Loop(); i++ {
-			copy(to[i%2], from)
-		}
-		reportMilliseconds(b)
+		measure(b, func() {
+			copy(to[0], from)
+			to[0], to[1] = to[1], to[0]
+		})
 	})
 	for _, library := range []string{"numpy", "torch"} {
 		b.Run(library, func(b *testing.B) {
@@ -129,25 +132,30 @@ func BenchmarkBridge(b *testing.B) {
 			rollout := newSubject(b, process.Options{Command: []string{python, "testdata/models.py", "Ready", library}}).begin()
 			// The previous chunk is still being played while the next is made.
 			playing := func() {}
-			step := func() {
+			measure(b, func() {
 				chunk, err := rollout.Step(b.Context(), fullStep(nil))
 				if err != nil || len(chunk.Tensor.Data) != chunkBytes {
 					b.Fatal(err, len(chunk.Tensor.Data))
 				}
 				playing()
 				playing = chunk.Release
-			}
-			step()
-			step()
-			for b.Loop() {
-				step()
-			}
+			})
 			playing()
-			reportMilliseconds(b)
 		})
 	}
 }
 
-func reportMilliseconds(b *testing.B) {
-	b.ReportMetric(b.Elapsed().Seconds()*1000/float64(b.N), "ms/chunk")
+func measure(b *testing.B, work func()) {
+	// Each of the two buffers is mapped on first use.
+	work()
+	work()
+	var times []float64
+	for b.Loop() {
+		began := time.Now()
+		work()
+		times = append(times, time.Since(began).Seconds()*1000)
+	}
+	slices.Sort(times)
+	b.ReportMetric(quantile.Of(times, 0.5), "median-ms")
+	b.ReportMetric(quantile.Of(times, 0.99), "p99-ms")
 }

@@ -106,8 +106,9 @@ func (w *worker) greet(p *peer, message wire.Message) error {
 		return err
 	}
 	if p.Protocol != wire.Version {
-		return w.fail(fmt.Errorf("the model's process speaks protocol %d and this server speaks %d; "+
+		w.fail(fmt.Errorf("the model's process speaks protocol %d and this server speaks %d; "+
 			"install the Python package and the server from the same release", p.Protocol, wire.Version))
+		return w.cause
 	}
 	w.mutex.Lock()
 	defer w.mutex.Unlock()

@@ -112,14 +112,15 @@ func (r *rollout) receive(from *wire.Chunk) (model.Chunk, error) {
 	}
 	data, done, err := r.worker.buffers.Take(frames.Buffer)
 	if err != nil {
-		return model.Chunk{}, model.Fatal(r.worker.brokeProtocol(err))
+		r.worker.brokeProtocol(err)
+		return model.Chunk{}, model.Fatal(r.worker.cause)
 	}
 	chunk.Tensor = tensor.Tensor{DType: frames.DType, Shape: frames.Shape, Strides: frames.Strides, Data: data}
 	chunk.Layout, chunk.Range, chunk.Release = frames.Layout, frames.Range, done
 	if err := r.check(&chunk); err != nil {
 		done()
-		return model.Chunk{}, model.Fatal(r.worker.fail(
-			fmt.Errorf("the model returned a wrong tensor (%s, shape %v): %w", frames.DType, frames.Shape, err)))
+		r.worker.fail(fmt.Errorf("the model returned a wrong tensor (%s, shape %v): %w", frames.DType, frames.Shape, err))
+		return model.Chunk{}, model.Fatal(r.worker.cause)
 	}
 	return chunk, nil
 }

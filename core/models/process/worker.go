@@ -95,9 +95,9 @@ func (w *worker) supervise() {
 	}
 }
 
-// end kills the worker and returns why it ended. The first caller's explain
-// says why, and runs when all that the worker printed is in the log.
-func (w *worker) end(explain func() error) error {
+// end kills the worker, and returns once cause is set. The first caller's
+// explain gives it, when all that the worker printed is in the log.
+func (w *worker) end(explain func() error) {
 	w.endOnce.Do(func() {
 		close(w.ending)
 		if w.stuck.Load() {
@@ -118,21 +118,20 @@ func (w *worker) end(explain func() error) error {
 		}
 		close(w.ended)
 	})
-	return w.cause
 }
 
-func (w *worker) fail(cause error) error {
-	return w.end(func() error { return cause })
+func (w *worker) fail(cause error) {
+	w.end(func() error { return cause })
 }
 
-func (w *worker) brokeProtocol(err error) error {
-	return w.fail(fmt.Errorf("the model's process broke the protocol, and was killed: %w", err))
+func (w *worker) brokeProtocol(err error) {
+	w.fail(fmt.Errorf("the model's process broke the protocol, and was killed: %w", err))
 }
 
 // hung is fail for a worker that no longer answers. The log gets each rank's stack.
-func (w *worker) hung(cause error) error {
+func (w *worker) hung(cause error) {
 	w.stuck.Store(true)
-	return w.fail(cause)
+	w.fail(cause)
 }
 
 func (w *worker) printStacks() {

@@ -49,7 +49,12 @@ def _write_tensor(torch: Any, tensor: Any, lease: Lease) -> Body:
     order = _memory_order(tensor.shape, tensor.stride())
     source = tensor.permute(order)
     buffer, memory = lease(tensor.numel() * dtype.itemsize)
-    torch.frombuffer(memory, dtype=dtype, count=tensor.numel()).view(source.shape).copy_(source)
+    if source.is_cpu and source.is_contiguous() and source.dtype == dtype:
+        # torch would wake every core for this, and wait for those that the encoder holds.
+        data = source.view(-1).view(torch.uint8).numpy()
+        np.copyto(np.frombuffer(memory, np.uint8, data.size), data)
+    else:
+        torch.frombuffer(memory, dtype=dtype, count=tensor.numel()).view(source.shape).copy_(source)
     return _description(buffer, name, tensor.shape, order)
 
 
