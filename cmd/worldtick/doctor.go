@@ -33,12 +33,7 @@ reach a player. It takes every setting of serve, and exits with 1 if a check fai
   worldtick doctor --input image=street.png --out mine.yaml -- torchrun --nproc-per-node 2 my_model.py
   worldtick doctor --listen 0.0.0.0:8080
   worldtick doctor --config server.yaml`,
-		Args: func(command *cobra.Command, args []string) error {
-			if len(args) > 0 && command.ArgsLenAtDash() != 0 {
-				return fmt.Errorf(`unexpected argument %q; a worker's command goes after "--", as in: worldtick doctor -- python my_model.py`, args[0])
-			}
-			return nil
-		},
+		Args: workerAfterDash,
 	}
 	flags := settings.Register(command.Flags())
 	command.Flags().VisitAll(func(flag *pflag.Flag) {

@@ -5,18 +5,12 @@ import (
 	"fmt"
 	"image"
 	"image/png"
-	"io"
-	"net/http"
-	"os"
-	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/startinput"
 )
-
-const maxFileBytes = 16 << 20
 
 // startInputs reads NAME=VALUE entries, and makes up the required inputs that they leave out.
 func startInputs(info *model.Info, entries []string) (map[string]model.Value, error) {
@@ -26,11 +20,12 @@ func startInputs(info *model.Info, entries []string) (map[string]model.Value, er
 		if _, repeated := given[name]; repeated || !hasValue {
 			return nil, fmt.Errorf("--input %q: give each start input once, as NAME=VALUE", entry)
 		}
-		kind := model.TextInput // An unknown name is refused below, with the known ones.
-		if at := slices.IndexFunc(info.StartInputs, func(field model.StartInput) bool { return field.Name == name }); at >= 0 {
-			kind = info.StartInputs[at].Kind
+		at := slices.IndexFunc(info.StartInputs, func(field model.StartInput) bool { return field.Name == name })
+		if at < 0 {
+			_, err := info.ResolveInputs(map[string]model.Value{name: {}})
+			return nil, err
 		}
-		value, err := parseValue(kind, text)
+		value, err := startinput.Parse(&info.StartInputs[at], text, ".")
 		if err != nil {
 			return nil, fmt.Errorf("--input %s: %w", name, err)
 		}
@@ -49,30 +44,6 @@ func startInputs(info *model.Info, entries []string) (map[string]model.Value, er
 	return given, err
 }
 
-func parseValue(kind model.InputKind, text string) (model.Value, error) {
-	switch kind {
-	case model.NumberInput:
-		number, err := strconv.ParseFloat(strings.TrimSpace(text), 64)
-		if err != nil {
-			return model.Value{}, fmt.Errorf("%q is not a number", text)
-		}
-		return model.Value{Number: number}, nil
-	case model.FileInput:
-		file, err := os.Open(text)
-		if err != nil {
-			return model.Value{}, err
-		}
-		defer file.Close()
-		data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-		if len(data) > maxFileBytes {
-			err = fmt.Errorf("%s is over the limit of %d MiB", text, maxFileBytes>>20)
-		}
-		return upload(filepath.Base(text), data), err
-	default:
-		return model.Value{Text: text}, nil
-	}
-}
-
 func standIn(field *model.StartInput, info *model.Info) (model.Value, error) {
 	switch {
 	case field.Kind == model.NumberInput:
@@ -87,9 +58,5 @@ func standIn(field *model.StartInput, info *model.Info) (model.Value, error) {
 	texture := movingTexture(info.Width, info.Height)[0]
 	var file bytes.Buffer
 	err := png.Encode(&file, &image.Gray{Pix: texture.Y, Stride: texture.Width, Rect: image.Rect(0, 0, info.Width, info.Height)})
-	return upload("doctor.png", file.Bytes()), err
-}
-
-func upload(name string, data []byte) model.Value {
-	return model.Value{File: &model.File{Name: name, MediaType: http.DetectContentType(data), Data: data}}
+	return model.Value{File: &model.File{Name: "doctor.png", MediaType: "image/png", Data: file.Bytes()}}, err
 }

@@ -1,0 +1,52 @@
+// Package startinput reads a model's start inputs from text, as given on a
+// command line or in a file.
+package startinput
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"os"
+	"path/filepath"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/strictyaml"
+)
+
+// maxFileBytes is what a player may upload.
+const maxFileBytes = 16 << 20
+
+// Parse reads text as the field's kind. A file's text is its path, which starts
+// at folder if it is relative.
+func Parse(field *model.StartInput, text, folder string) (value model.Value, err error) {
+	switch field.Kind {
+	case model.NumberInput:
+		value.Number, err = strictyaml.ParseNumber(text)
+	case model.ChoiceInput:
+		value.Text, err = strictyaml.Choose(field.Name, text, field.Choices)
+	case model.FileInput:
+		if !filepath.IsAbs(text) {
+			text = filepath.Join(folder, text)
+		}
+		value.File, err = readFile(text)
+	default:
+		value.Text = text
+	}
+	return value, err
+}
+
+func readFile(path string) (*model.File, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxFileBytes {
+		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
+	}
+	return &model.File{Name: filepath.Base(path), MediaType: http.DetectContentType(data), Data: data}, nil
+}
