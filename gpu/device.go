@@ -95,6 +95,8 @@ func (d *gpu) open() error {
 	if err := d.enter(); err != nil {
 		return err
 	}
+	// Releasing a context does not take it off the thread.
+	d.teardown.push("cuCtxSetCurrent", func() error { return cu.SetCurrentContext(cu.CUContext{}) })
 	// A stream that is not NonBlocking would wait for other libraries' default stream.
 	for _, stream := range []*cu.Stream{&d.compute, &d.readback} {
 		if *stream, err = cu.MakeStream(cu.NonBlocking); err != nil {

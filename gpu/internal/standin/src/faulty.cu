@@ -6,5 +6,5 @@ extern "C" __global__ void faulty(int *memory, int fault) {
   if (fault == 'd' && i == 40) return;
   if (fault != 'r') __syncthreads();
   if (fault == 'a') memory = (int *)((char *)memory + 2);
-  memory[i + (fault == 'o')] = shared[i ^ 1];
+  memory[i + (fault == 'o')] = shared[i & ~1];
 }
