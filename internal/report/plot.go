@@ -80,17 +80,19 @@ func (s *Session) Shares() (shares []Share) {
 // Plots returns latency against time, and its distribution.
 func (s *Session) Plots() []Plot {
 	var phases []*metric
-	longest := 0.0
+	longest, latest := 0.0, 0.0
 	for _, m := range s.metrics {
 		if m.stage == "" && len(m.points) > 0 {
 			phases = append(phases, m)
-			longest = max(longest, slices.MaxFunc(m.points, bySeconds).seconds)
+			for _, p := range m.points {
+				longest, latest = max(longest, p.seconds), max(latest, p.at)
+			}
 		}
 	}
 	if len(phases) == 0 {
 		return nil
 	}
-	times, latencies, percent := newAxis(s.Seconds), newAxis(longest*1000), newAxis(100)
+	times, latencies, percent := newAxis(latest), newAxis(longest*1000), newAxis(100)
 	overTime := Plot{
 		Title: "Each input", XLabel: "seconds into the session", YLabel: "ms", Dotted: true,
 		XTicks: times.ticks(plotWidth), YTicks: latencies.ticks(-plotHeight),

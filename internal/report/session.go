@@ -106,7 +106,7 @@ func (p *Profile) sections() []*Session {
 // Title names the session and what it ran.
 func (s *Session) Title() string {
 	if s.Number == 0 {
-		return fmt.Sprintf("All sessions: %.1f s", s.Seconds)
+		return fmt.Sprintf("All sessions' records: %.1f s", s.Seconds)
 	}
 	var facts []string
 	for _, fact := range []struct{ format, key, second string }{
