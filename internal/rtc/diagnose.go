@@ -10,7 +10,7 @@ import (
 // logFailure says why an answered offer never became a working connection.
 func (p *peer) logFailure(who ...any) {
 	p.endpoint.totals.failedConnections.Add(1)
-	p.endpoint.Logger.Warn("a client did not connect", append(who, "cause", p.diagnose())...)
+	p.endpoint.Logger.Warn("a client did not connect", append(who, "cause", p.diagnose(), "routes", describe(p.routes))...)
 }
 
 func (p *peer) diagnose() string {
@@ -29,31 +29,30 @@ func (p *peer) diagnose() string {
 // arrive, and the cure, from its offer and the routes that it was given.
 func (p *peer) unreachable() string {
 	e, host := p.endpoint, parseHost(p.offer.Offer).Addr()
-	routes := describe(p.routes)
 	usable := func(r route) bool { return !r.Addr().IsLoopback() }
 	switch {
 	case p.offer.noAddresses:
 		return "The browser has no address to connect from. Connect its machine to a network, and turn off any extension or policy that blocks WebRTC."
 	case p.offer.firefox && !p.offer.loopback && host.IsLoopback():
-		return "Firefox sends no video traffic to localhost, so it cannot use a forwarded port or --ice-bind 127.0.0.1. " +
-			"Set media.peerconnection.ice.loopback to true in about:config, or use Chrome or Edge."
+		return "Firefox sends no media to localhost, so it cannot use a port forwarded there, or --ice-bind 127.0.0.1. Use Chrome or Edge; " +
+			"or give the server a token, forward with ssh -g -L, and open the page by this computer's own network address."
 	case !host.IsLoopback() && e.ports.bind.IsLoopback() && !slices.ContainsFunc(p.routes, usable):
 		return fmt.Sprintf("Media is bound to %v, which only the server's own machine can reach. Leave out --ice-bind.", e.ports.bind)
 	case !host.IsLoopback() && e.ports.private():
 		return "The page came through a proxy, but a server that listens on loopback takes media only from its own machine. " +
 			"Set public_address and open the UDP port, or add a TURN server to ice_servers."
 	case len(e.config.ICEServers) > 0:
-		return fmt.Sprintf("Neither %s nor the STUN and TURN servers gave a way through. Run worldtick doctor on the server to test them.", routes)
+		return "Neither the server's own port nor its STUN and TURN servers gave a way through. Run worldtick doctor on the server to test them."
 	case e.ports.public.IsValid():
-		return fmt.Sprintf("Check that %s is forwarded to the server and open in its firewall, or add a TURN server to ice_servers.", routes)
+		return fmt.Sprintf("Check that %s is forwarded to the server and open in its firewall, or add a TURN server to ice_servers.", describe(p.routes[:1]))
 	case host.IsLoopback():
-		return fmt.Sprintf("Media goes to %s. A forwarded port must pass plain TCP, as ssh -L does; an HTTP proxy or tunnel does not. "+
-			"Through one of those, add a TURN server to ice_servers.", routes)
+		return "A forwarded port must pass plain TCP, as ssh -L does; an HTTP proxy or tunnel does not. "+
+			"Through one of those, add a TURN server to ice_servers."
 	case !host.IsValid() && !slices.ContainsFunc(p.routes, func(r route) bool { return isPublic(r.Addr()) }):
-		return fmt.Sprintf("The server knows only inside addresses (%s), and the page came by a name, perhaps through NAT or a proxy. "+
-			"Set public_address and forward the port, add a TURN server to ice_servers, or use ssh -L.", routes)
+		return "The server knows only inside addresses, and the page came by a name, perhaps through NAT or a proxy. "+
+			"Set public_address and forward the port, add a TURN server to ice_servers, or use ssh -L."
 	}
-	return fmt.Sprintf("A firewall or an HTTP-only proxy stands before %s. Open the port for UDP or plain TCP, add a TURN server to ice_servers, or use ssh -L.", routes)
+	return "A firewall or an HTTP-only proxy is in the way. Open the port for UDP or plain TCP, add a TURN server to ice_servers, or use ssh -L."
 }
 
 // describe lists the first few routes.

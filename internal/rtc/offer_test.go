@@ -110,7 +110,7 @@ func TestTheHintNamesTheLikeliestCause(t *testing.T) {
 		want        string
 	}{
 		{changed("a=candidate", "a=end-of-candidates\r\na=other"), "localhost", &ports{}, local, "no address"},
-		{changed("o=-", "o=mozilla...THIS_IS_SDPARTA-99.0"), "localhost", &ports{}, local, "ice.loopback"},
+		{changed("o=-", "o=mozilla...THIS_IS_SDPARTA-99.0"), "localhost", &ports{}, local, "Firefox sends"},
 		{sampleOffer, "localhost", &ports{}, local, "plain TCP"},
 		{sampleOffer, "10.0.0.1", &ports{bind: loopback}, local, "--ice-bind"},
 		{sampleOffer, "gpu.example", &ports{}, inside, "public_address"},
