@@ -108,7 +108,7 @@ func (s *splitter) sort(conn net.Conn) {
 	default:
 		s.inUse.Add(1)
 		n := s.serial.Add(1)
-		remote := netip.AddrPortFrom(netip.AddrFrom4([4]byte{127, 1, byte(n >> 16), byte(n >> 8)}), 1024+uint16(byte(n)))
+		remote := netip.AddrPortFrom(netip.AddrFrom4([4]byte{198, 18, byte(n >> 16), byte(n >> 8)}), 1024+uint16(byte(n)))
 		s.media.deliver(&mediaConn{
 			peekedConn: peekedConn{conn, first}, local: s.media.Addr(), remote: net.TCPAddrFromAddrPort(remote),
 			release: sync.OnceFunc(func() { s.inUse.Add(-1) }),
@@ -141,6 +141,7 @@ func (c *peekedConn) CloseWrite() error {
 
 // mediaConn shows pion made-up IPv4 addresses. It sorts connections by address
 // and family, which a tunnel or a proxy changes; only the credentials should count.
+// The remote one is from a reserved block: pion echoes it, and Firefox refuses loopback.
 type mediaConn struct {
 	peekedConn
 	local, remote net.Addr
