@@ -9,6 +9,9 @@ import (
 
 // logFailure says why an answered offer never became a working connection.
 func (p *peer) logFailure(who ...any) {
+	if !p.answered {
+		return
+	}
 	p.endpoint.totals.failedConnections.Add(1)
 	p.endpoint.Logger.Warn("a client did not connect", append(who, "cause", p.diagnose(), "routes", describe(p.routes))...)
 }
@@ -46,10 +49,10 @@ func (p *peer) unreachable() string {
 	case e.ports.public.IsValid():
 		return fmt.Sprintf("Check that %s is forwarded to the server and open in its firewall, or add a TURN server to ice_servers.", describe(p.routes[:1]))
 	case host.IsLoopback():
-		return "A forwarded port must pass plain TCP, as ssh -L does; an HTTP proxy or tunnel does not. "+
+		return "A forwarded port must pass plain TCP, as ssh -L does; an HTTP proxy or tunnel does not. " +
 			"Through one of those, add a TURN server to ice_servers."
 	case !host.IsValid() && !slices.ContainsFunc(p.routes, func(r route) bool { return isPublic(r.Addr()) }):
-		return "The server knows only inside addresses, and the page came by a name, perhaps through NAT or a proxy. "+
+		return "The server knows only inside addresses, and the page came by a name, perhaps through NAT or a proxy. " +
 			"Set public_address and forward the port, add a TURN server to ice_servers, or use ssh -L."
 	}
 	return "A firewall or an HTTP-only proxy is in the way. Open the port for UDP or plain TCP, add a TURN server to ice_servers, or use ssh -L."

@@ -16,6 +16,8 @@ const (
 	// worth at the target: an ordinary frame leaves at once, and a large one is spread.
 	paceFactor = 2
 	burstTime  = 80 * time.Millisecond
+	// firstBurst, in bytes, lets the first keyframe leave at once.
+	firstBurst = 56 << 10
 	paceTick   = 5*time.Millisecond + 1049
 	// A player's frames are dropped while this much, at the target, waits to leave.
 	dropBacklog = 120 * time.Millisecond
@@ -82,7 +84,7 @@ type link struct {
 
 func newLink(e *Endpoint, format videoFormat, player bool) *link {
 	c := e.config
-	l := &link{endpoint: e, origin: e.Clock.Now(), player: player, wire: wire{format: format, playoutDelay: c.PlayoutDelay}}
+	l := &link{endpoint: e, origin: e.Clock.Now(), player: player, credit: firstBurst, wire: wire{format: format, playoutDelay: c.PlayoutDelay}}
 	l.estimator = bwe.New(c.MinBitrate, min(max(c.StartBitrate, c.MinBitrate), c.MaxBitrate), c.MaxBitrate)
 	if !player {
 		// Nobody steers by a spectator's picture, so its browser may smooth it.
@@ -188,7 +190,7 @@ func (l *link) forget(now time.Duration) {
 
 // pace sends what the credit allows, repairs first, and sets the timer for the rest.
 func (l *link) pace(now time.Duration) {
-	l.credit = min(l.credit+paceFactor*l.bytesIn(now-l.credited), l.bytesIn(burstTime))
+	l.credit = max(l.credit, min(l.credit+paceFactor*l.bytesIn(now-l.credited), l.bytesIn(burstTime)))
 	l.credited = now
 	for l.backlog > 0 && l.credit > 0 {
 		sequence, repair := l.unsent, len(l.repairs) > 0

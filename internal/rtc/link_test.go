@@ -82,7 +82,7 @@ func TestALargeFrameIsPacedAndAHeavyLossBecomesAKeyframe(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, out := tappedLink(t, 101)
 		l.send(frameOf(200))
-		if burst := len(out.all()); burst < 10 || burst > 20 || !l.congested() {
+		if burst := len(out.all()); burst < 40 || burst > 60 || !l.congested() {
 			t.Errorf("a burst of %d packets", burst)
 		}
 		time.Sleep(time.Second)

@@ -79,7 +79,7 @@ func parseOffer(offer Offer, needChannel bool) (*parsedOffer, error) {
 	video.WithPropertyAttribute("recvonly")
 	var ok bool
 	if o.video, ok = chooseFormat(video); !ok {
-		return nil, badOffer("it has no H.264 with packetization-mode=1; use a browser that decodes H.264 (Firefox needs its OpenH264 plugin or FFmpeg)")
+		return nil, badOffer("it has no H.264 with packetization-mode=1; use a browser that decodes H.264 (Firefox needs its OpenH264 plugin)")
 	}
 	if needChannel && section(sections, "application") == nil {
 		return nil, badOffer("it has no data channel; call createDataChannel before createOffer")

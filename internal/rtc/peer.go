@@ -41,7 +41,8 @@ type peer struct {
 	sender     *webrtc.RTPSender
 	link       *link
 
-	// checked and nominated tell how far a failed connection came.
+	// These tell how far a failed connection came.
+	answered           bool
 	checked, nominated atomic.Bool
 	connected, lost    *event
 	readers            sync.WaitGroup
@@ -199,6 +200,7 @@ func (p *peer) answer(ctx context.Context) (Answer, error) {
 		return Answer{}, ctx.Err()
 	}
 	text, err := announce(p.connection.LocalDescription().SDP, p.routes)
+	p.answered = err == nil
 	return Answer{SDP: text, Hint: p.unreachable()}, err
 }
 

@@ -170,7 +170,10 @@ func (p *player) run() {
 }
 
 func (p *player) sendQueued() {
-	if !p.opened.fired() {
+	p.mu.Lock()
+	empty := len(p.outbox) == 0
+	p.mu.Unlock()
+	if empty || !p.opened.fired() {
 		return
 	}
 	p.endpoint.Clock.Sleep(settleTime)

@@ -100,7 +100,7 @@ func (p *ports) private() bool {
 }
 
 // addresses returns those to take UDP on. A private server leaves loopback only
-// for a client that may not use it: Firefox and Safari do not.
+// for a client that may not use it: Firefox does not.
 func (p *ports) addresses(clientUsesLoopback bool) []netip.Addr {
 	listen := p.http.Addr()
 	switch {
