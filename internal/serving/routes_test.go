@@ -42,6 +42,19 @@ func TestHealthFollowsTheModel(t *testing.T) {
 	})
 }
 
+func TestAModelThatIgnoresItsLimitFailsTheHealthCheck(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m, unstuck := newFakeModel(), make(chan struct{})
+		defer close(unstuck)
+		m.load = func(context.Context) error { <-unstuck; return nil }
+		s := newServer(t, testConfig(), m)
+		go func() { _ = s.Run(t.Context()) }()
+		time.Sleep(s.config.Session.LoadTimeout + time.Second)
+		expect(t, s.ask("GET /healthz", ""), 503, `"status":"stuck"`)
+		expect(t, s.ask("GET /readyz", ""), 503, "stuck")
+	})
+}
+
 func TestUIConfig(t *testing.T) {
 	expect(t, readyServer(t, testConfig(), newFakeModel()).ask("GET /api/ui/config", ""), 200,
 		`"accepted_keys":[]`, `"adapter_module":null`, `"model_stylesheet":null`, `"events":[]`, `"ice_servers":[]`, `"heartbeat_ms":2000`)
