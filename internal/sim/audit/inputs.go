@@ -16,9 +16,27 @@ type inputLedger struct {
 	owedAt time.Duration
 	// latest is the state after every accepted event, and sampled after those that steps have had.
 	latest, sampled controls
-	unsampled       []input.Event
+	unsampled       []arrival
 	// held is how many keys the session says are down.
 	held int
+}
+
+// arrival is an accepted event. A full buffer may leave out one that changes nothing.
+type arrival struct {
+	input.Event
+	optional bool
+}
+
+// covers reports whether events are the arrivals, in order, less some optional ones.
+func covers(events []input.Event, arrivals []arrival) bool {
+	for _, next := range arrivals {
+		if len(events) > 0 && events[0] == next.Event {
+			events = events[1:]
+		} else if !next.optional {
+			return false
+		}
+	}
+	return len(events) == 0
 }
 
 // controls is a second opinion on what a run of events leaves held.
@@ -75,12 +93,13 @@ func (b *book) accept(note *session.Note) {
 	if event.Kind == input.KeyUp && event.Key == ledger.owed {
 		ledger.owed = ""
 	}
+	changesNothing := event.Kind == input.KeyUp && !slices.Contains(ledger.latest.down, event.Key)
 	ledger.latest.apply(event)
 	if want := slices.Sorted(slices.Values(ledger.latest.down)); !slices.Equal(note.Held, want) {
 		b.broke(NoReleaseLost, "takes %v to be down, and its events leave %v", note.Held, want)
 	}
 	b.setHeld(note.Held)
-	ledger.unsampled = append(ledger.unsampled, event)
+	ledger.unsampled = append(ledger.unsampled, arrival{event, changesNothing})
 	if !b.placed || b.resting {
 		ledger.takeBefore(event.At + 1)
 	}
@@ -97,10 +116,10 @@ func (b *book) setHeld(keys []string) {
 	b.inputs.held = len(keys)
 }
 
-func (l *inputLedger) takeBefore(end time.Duration) (taken []input.Event) {
-	l.unsampled = slices.DeleteFunc(l.unsampled, func(event input.Event) bool {
+func (l *inputLedger) takeBefore(end time.Duration) (taken []arrival) {
+	l.unsampled = slices.DeleteFunc(l.unsampled, func(event arrival) bool {
 		if event.At < end {
-			l.sampled.apply(event)
+			l.sampled.apply(event.Event)
 			taken = append(taken, event)
 		}
 		return event.At < end
@@ -121,12 +140,12 @@ func (b *book) checkSample(note *session.Note, r *rollout) {
 		b.broke(NoReleaseLost, "gave step %d the key %s, which had been released", note.Step, sample.Keys[stuck])
 	case !slices.Equal(sample.Keys, want):
 		b.broke(InputKept, "gave step %d the keys %v, and the player was holding %v", note.Step, sample.Keys, want)
-	case !slices.Equal(note.Arrivals, due) || len(sample.Events) != len(due):
+	case !covers(note.Arrivals, due) || len(sample.Events) != len(note.Arrivals):
 		b.broke(InputKept, "gave step %d %d events, which are not the %d that had arrived for it", note.Step, len(sample.Events), len(due))
 	case sample.Event != ledger.sampled.event && !r.tailored:
 		b.broke(InputKept, "gave step %d the text event %q, and the player's is %q", note.Step, sample.Event, ledger.sampled.event)
-	case len(due) > room:
-		b.broke(QueueBounds, "buffered %d events, and max_buffered_events is %d", len(due), b.config.MaxBufferedEvents)
+	case len(sample.Events) > room:
+		b.broke(QueueBounds, "buffered %d events, and max_buffered_events is %d", len(sample.Events), b.config.MaxBufferedEvents)
 	default:
 		b.checkPolicy(note)
 	}

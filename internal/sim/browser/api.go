@@ -27,12 +27,7 @@ func newConnection(host network.Host, receive func(packet *rtp.Packet, counter u
 	if err != nil {
 		return nil, err
 	}
-	reports, err := report.NewReceiverInterceptor(report.WithReceiverLoggerFactory(network.Quiet()))
-	if err != nil {
-		return nil, err
-	}
 	var interceptors interceptor.Registry
-	interceptors.Add(reports)
 	interceptors.Add(&tap{receive: receive})
 
 	settings := webrtc.SettingEngine{LoggerFactory: network.Quiet()}
@@ -80,13 +75,23 @@ func newMediaEngine() (*webrtc.MediaEngine, error) {
 // tap sees packets as they arrive. A track's Read would hold a repaired packet
 // back until the next ordinary one, and hide the padding that probes the link.
 type tap struct {
-	interceptor.NoOp
+	// Interceptor is pion's for receiver reports.
+	interceptor.Interceptor
 	receive func(packet *rtp.Packet, counter uint8)
 }
 
-func (t *tap) NewInterceptor(string) (interceptor.Interceptor, error) { return t, nil }
+func (t *tap) NewInterceptor(id string) (interceptor.Interceptor, error) {
+	reports, err := report.NewReceiverInterceptor(report.WithReceiverLoggerFactory(network.Quiet()))
+	if err == nil {
+		t.Interceptor, err = reports.NewInterceptor(id)
+	}
+	return t, err
+}
 
 func (t *tap) BindRemoteStream(info *interceptor.StreamInfo, next interceptor.RTPReader) interceptor.RTPReader {
+	if info.MimeType != webrtc.MimeTypeRTX { // reports on two streams would leave in a map's order
+		next = t.Interceptor.BindRemoteStream(info, next)
+	}
 	var counter uint8
 	for _, extension := range info.RTPHeaderExtensions {
 		if extension.URI == sdp.TransportCCURI {

@@ -87,9 +87,6 @@ func (c *Child) listen(pipe *os.File) {
 	}
 }
 
-// Signal sends the process a signal.
-func (c *Child) Signal(signal os.Signal) error { return c.command.Process.Signal(signal) }
-
 // Spent reports whether the child must not be given another job.
 func (c *Child) Spent() bool { return c.spent }
 
@@ -147,7 +144,7 @@ func (c *Child) await(ctx context.Context) (response, *outcome.Failure, error) {
 }
 
 func (c *Child) dumpStacks() {
-	_ = c.Signal(syscall.SIGQUIT)
+	_ = c.command.Process.Signal(syscall.SIGQUIT)
 	select {
 	case <-c.responses:
 	case <-time.After(5 * time.Second):
