@@ -34,6 +34,7 @@ const (
 	Places         = "places"
 	Progress       = "progress"
 	Protocol       = "protocol"
+	NoPanic        = "no-panic"
 	NoLeak         = "no-leak"
 )
 

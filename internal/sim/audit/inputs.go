@@ -11,6 +11,8 @@ import (
 // inputLedger follows a player's events from the wire to the steps.
 type inputLedger struct {
 	outbox *Outbox
+	// floodEnds is when the session takes every message again.
+	floodEnds time.Duration
 	// owed is a release that has reached the session and is not accepted yet.
 	owed   string
 	owedAt time.Duration

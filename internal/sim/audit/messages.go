@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/internal/sim/trace"
@@ -21,7 +22,7 @@ type Outbox struct {
 // NewOutbox starts to follow a session's new connection.
 func (a *Auditor) NewOutbox(sessionID int) *Outbox {
 	outbox := &Outbox{auditor: a}
-	a.withBook(sessionID, func(b *book) { b.inputs.outbox = outbox })
+	a.withBook(sessionID, func(b *book) { b.inputs.outbox, outbox.lapsed = outbox, a.loop.Now() < b.inputs.floodEnds })
 	return outbox
 }
 
@@ -76,7 +77,11 @@ func (b *book) receive(message []byte) {
 // reject gives up on the outbox at a flood, the one time that messages may be dropped.
 func (b *book) reject(reason string) {
 	b.count("inputs_rejected", 1)
-	if outbox := b.inputs.outbox; outbox != nil && strings.Contains(reason, "max_messages_per_second") {
+	if !strings.Contains(reason, "max_messages_per_second") {
+		return
+	}
+	b.inputs.floodEnds = b.loop.Now() + time.Second
+	if outbox := b.inputs.outbox; outbox != nil {
 		outbox.lapsed, outbox.messages = true, nil
 	}
 }

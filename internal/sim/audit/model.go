@@ -2,6 +2,9 @@ package audit
 
 import (
 	"context"
+	"runtime/debug"
+	"slices"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -31,7 +34,7 @@ type watchedModel struct {
 	auditor *Auditor
 }
 
-// call marks the start of a call into the model, and returns what marks its end.
+// call marks the start of a call into the model, and returns what to defer to mark its end.
 func (a *Auditor) call() (end func()) {
 	a.locked(func() {
 		if a.calls.running || a.calls.closes > 0 {
@@ -39,7 +42,25 @@ func (a *Auditor) call() (end func()) {
 		}
 		a.calls.running = true
 	})
-	return func() { a.locked(func() { a.calls.running, a.calls.idleAt = false, a.loop.Now() }) }
+	return func() {
+		a.locked(func() { a.calls.running, a.calls.idleAt = false, a.loop.Now() })
+		// The runtime survives a panic, but only the pattern's are part of a script.
+		if _, scripted := a.oracle.(*PatternOracle); scripted {
+			return
+		}
+		if value := recover(); value != nil {
+			a.Broke(NoPanic, "the model panicked: %v\n%s", value, panicSite())
+			panic(value)
+		}
+	}
+}
+
+// panicSite returns the calls between the Auditor and a panic that is being recovered.
+func panicSite() string {
+	_, stack, _ := strings.Cut(string(debug.Stack()), "\npanic(")
+	lines := strings.Split(stack, "\n")[2:]
+	ours := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "/internal/sim/audit.") })
+	return strings.Join(lines[:max(ours, 0)], "\n")
 }
 
 func (m watchedModel) Describe(ctx context.Context) (model.Info, error) {

@@ -6,10 +6,11 @@ import (
 	"io"
 	"maps"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"time"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/worldtick/worldtick/internal/scenario"
 )
@@ -62,21 +63,13 @@ func (f Failure) writeContext(w io.Writer) {
 	}
 }
 
-var plainWord = regexp.MustCompile(`^[\w./=+,:@-]+$`)
-
 // Command returns the shell command that repeats the run, with further arguments.
 func (r *Result) Command(more ...string) string {
 	path := r.Name
 	if strings.HasPrefix(path, "-") {
 		path = "./" + path
 	}
-	words := append([]string{"worldtick-sim", "run", path, "--seed", fmt.Sprint(r.Seed), "--fidelity", r.Fidelity}, more...)
-	for i, word := range words {
-		if !plainWord.MatchString(word) {
-			words[i] = "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-		}
-	}
-	return strings.Join(words, " ")
+	return shellescape.QuoteCommand(append([]string{"worldtick-sim", "run", path, "--seed", fmt.Sprint(r.Seed), "--fidelity", r.Fidelity}, more...))
 }
 
 // WriteMetrics writes each metric as an expectation would have it.

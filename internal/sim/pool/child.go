@@ -38,18 +38,19 @@ type response struct {
 // are counted one by one, so that a process that was suspended is not blamed.
 var patience = 60
 
-// Child is one process. It runs one job at a time.
-type Child struct {
+// child is one process. It runs one job at a time.
+type child struct {
 	command   *exec.Cmd
 	requests  *os.File
 	encoder   *gob.Encoder
 	responses chan response
 	output    *excerpt
-	spent     bool
+	// spent means that it must not be given another job.
+	spent bool
 }
 
-// Start runs this program again with these arguments, and with Role returning role.
-func Start(role string, args ...string) (*Child, error) {
+// start runs this program again with these arguments, and with Role returning role.
+func start(role string, args ...string) (*child, error) {
 	self, err := os.Executable()
 	if err != nil {
 		return nil, fmt.Errorf("finding this program, to run it again as a child: %w", err)
@@ -64,7 +65,7 @@ func Start(role string, args ...string) (*Child, error) {
 		return nil, errors.Join(err, requests.Close())
 	}
 	defer childOut.Close()
-	c := &Child{command: exec.Command(self, args...), requests: requests, encoder: gob.NewEncoder(requests), responses: make(chan response), output: &excerpt{}}
+	c := &child{command: exec.Command(self, args...), requests: requests, encoder: gob.NewEncoder(requests), responses: make(chan response), output: &excerpt{}}
 	c.command.Env = append(os.Environ(), roleVariable+"="+role, "GOMAXPROCS=1")
 	c.command.ExtraFiles = []*os.File{childIn, childOut}
 	c.command.Stdout, c.command.Stderr = c.output, c.output
@@ -75,7 +76,7 @@ func Start(role string, args ...string) (*Child, error) {
 	return c, nil
 }
 
-func (c *Child) listen(pipe *os.File) {
+func (c *child) listen(pipe *os.File) {
 	defer close(c.responses)
 	defer pipe.Close()
 	for decoder := gob.NewDecoder(pipe); ; {
@@ -87,11 +88,7 @@ func (c *Child) listen(pipe *os.File) {
 	}
 }
 
-// Spent reports whether the child must not be given another job.
-func (c *Child) Spent() bool { return c.spent }
-
-// Run has the child run a job, with the child's own model.
-func (c *Child) Run(ctx context.Context, job world.Job) (*outcome.Result, error) {
+func (c *child) run(ctx context.Context, job world.Job) (*outcome.Result, error) {
 	began := time.Now()
 	ask := request{Name: job.Name, Scenario: job.Scenario.Marshal(), KeepStory: job.KeepStory, Files: job.Files}
 	for _, expectation := range job.Scenario.Expectations() {
@@ -116,19 +113,19 @@ func (c *Child) Run(ctx context.Context, job world.Job) (*outcome.Result, error)
 	return answer.Result, nil
 }
 
-func (c *Child) await(ctx context.Context) (response, *outcome.Failure, error) {
+func (c *child) await(ctx context.Context) (response, *outcome.Failure, error) {
 	seconds := time.NewTicker(time.Second)
 	defer seconds.Stop()
 	for quiet := 0; quiet < patience; {
 		select {
 		case <-ctx.Done():
-			c.Close()
+			c.close()
 			return response{}, nil, ctx.Err()
 		case <-seconds.C:
 			quiet++
 		case answer, alive := <-c.responses:
 			if !alive {
-				c.Close()
+				c.close()
 				message := fmt.Sprintf("the simulator crashed (%v):\n%s", c.command.ProcessState, c.output)
 				return response{}, &outcome.Failure{Rule: outcome.Crash, Message: message}, ctx.Err()
 			}
@@ -143,17 +140,17 @@ func (c *Child) await(ctx context.Context) (response, *outcome.Failure, error) {
 	return response{}, &outcome.Failure{Rule: outcome.Hang, Message: message}, nil
 }
 
-func (c *Child) dumpStacks() {
+func (c *child) dumpStacks() {
 	_ = c.command.Process.Signal(syscall.SIGQUIT)
 	select {
 	case <-c.responses:
 	case <-time.After(5 * time.Second):
 	}
-	c.Close()
+	c.close()
 }
 
-// Close ends the process. It may be called twice.
-func (c *Child) Close() {
+// close ends the process. It may be called twice.
+func (c *child) close() {
 	if c.spent = true; c.command.ProcessState != nil {
 		return
 	}

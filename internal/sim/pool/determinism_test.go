@@ -36,13 +36,13 @@ func TestTwentyLossyRunsGiveOneTrace(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	child, err := Start(servePattern)
+	child, err := start(servePattern)
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(child.Close)
+	t.Cleanup(child.close)
 	run := func(tracePath string) string {
-		result, err := child.Run(t.Context(), world.Job{Scenario: s, Files: world.Files{Trace: tracePath}})
+		result, err := child.run(t.Context(), world.Job{Scenario: s, Files: world.Files{Trace: tracePath}})
 		if err != nil || result.TraceSHA256 == "" {
 			t.Fatalf("%v, %+v", err, result)
 		}

@@ -16,20 +16,26 @@ import (
 // Pool is a number of children, started as they are needed. It is safe for concurrent use.
 type Pool struct {
 	// idle has one entry for each child that is not running a job: nil if it has yet to start.
-	idle  chan *Child
+	idle  chan *child
+	role  string
+	args  []string
 	close func()
 }
 
-// New returns a pool that runs up to that many jobs at once.
-func New(size int) *Pool {
-	p := &Pool{idle: make(chan *Child, max(size, 1))}
+// New returns a pool that runs up to that many jobs at once, on the pattern model.
+func New(size int) *Pool { return NewFor(size, servePattern) }
+
+// NewFor returns a pool whose children are this program with these arguments.
+// Each finds role in Role, and must call Serve.
+func NewFor(size int, role string, args ...string) *Pool {
+	p := &Pool{idle: make(chan *child, max(size, 1)), role: role, args: args}
 	for range cap(p.idle) {
 		p.idle <- nil
 	}
 	p.close = sync.OnceFunc(func() {
 		for range cap(p.idle) {
-			if child := <-p.idle; child != nil {
-				child.Close()
+			if c := <-p.idle; c != nil {
+				c.close()
 			}
 		}
 		close(p.idle)
@@ -37,28 +43,28 @@ func New(size int) *Pool {
 	return p
 }
 
-// Run is world.Run in a child, for the pattern model. A crash or a hang is a Failure in the result.
+// Run is world.Run in a child, with the child's model. A crash or a hang is a Failure in the result.
 func (p *Pool) Run(ctx context.Context, job world.Job) (result *outcome.Result, err error) {
-	var child *Child
+	var c *child
 	var open bool
 	select {
-	case child, open = <-p.idle:
+	case c, open = <-p.idle:
 		if !open {
 			return nil, errors.New("the pool is closed")
 		}
 	case <-ctx.Done():
 		return nil, ctx.Err()
 	}
-	defer func() { p.idle <- child }()
-	if child == nil {
-		if child, err = Start(servePattern); err != nil {
+	defer func() { p.idle <- c }()
+	if c == nil {
+		if c, err = start(p.role, p.args...); err != nil {
 			return nil, err
 		}
 	}
-	result, err = child.Run(ctx, job)
-	if child.Spent() {
-		child.Close()
-		child = nil
+	result, err = c.run(ctx, job)
+	if c.spent {
+		c.close()
+		c = nil
 	}
 	return result, err
 }

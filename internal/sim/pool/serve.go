@@ -33,7 +33,7 @@ func init() {
 	}
 }
 
-// Role returns what this process was started as by Start, or nothing.
+// Role returns what this process was started as by a pool, or nothing.
 func Role() string { return os.Getenv(roleVariable) }
 
 // Serve runs the parent's jobs on a model, or with nil on the pattern, and

@@ -1,0 +1,91 @@
+package pool
+
+import (
+	"context"
+	"errors"
+	"os"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/world"
+)
+
+func TestMain(m *testing.M) {
+	switch Role() {
+	case "crashing":
+		Serve(func(clock.Clock) model.Model { panic("no weights") })
+	case "hanging":
+		Serve(waitOnAMutex)
+	}
+	os.Exit(m.Run())
+}
+
+func waitOnAMutex(clock.Clock) model.Model {
+	var mu sync.Mutex
+	for {
+		mu.Lock()
+	}
+}
+
+func parse(t *testing.T, text string) *scenario.Scenario {
+	t.Helper()
+	s, err := scenario.Parse("test.yaml", []byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return s
+}
+
+func failureOf(t *testing.T, p *Pool, text string) outcome.Failure {
+	t.Helper()
+	result, err := p.Run(t.Context(), world.Job{Scenario: parse(t, text)})
+	if err != nil || len(result.Failures) != 1 {
+		t.Fatalf("got %+v, %v", result, err)
+	}
+	return result.Failures[0]
+}
+
+func TestAFailureKeepsTheLineOfTheCallersFile(t *testing.T) {
+	p := New(1)
+	defer p.Close()
+	if f := failureOf(t, p, "# one\n# two\nexpect:\n\n  - server.steps == 0\n\n  - server.steps == 1\nduration: 1s\n"); f.Line != 7 {
+		t.Errorf("got %+v, want line 7", f)
+	}
+}
+
+func TestACrashIsOneRunsFailure(t *testing.T) {
+	p := NewFor(1, "crashing")
+	defer p.Close()
+	for range 2 {
+		if f := failureOf(t, p, "duration: 1s"); f.Rule != outcome.Crash || !strings.Contains(f.Message, "no weights") {
+			t.Errorf("got %+v", f)
+		}
+	}
+}
+
+func TestAHangNamesWhereItWaits(t *testing.T) {
+	defer func(usual int) { patience = usual }(patience)
+	patience = 3
+	p := NewFor(1, "hanging")
+	defer p.Close()
+	if f := failureOf(t, p, "duration: 1s"); f.Rule != outcome.Hang || !strings.Contains(f.Message, "waitOnAMutex") {
+		t.Errorf("got %+v", f)
+	}
+}
+
+func TestTheEndOfTheContextEndsARun(t *testing.T) {
+	p := NewFor(1, "hanging")
+	defer p.Close()
+	ctx, cancel := context.WithTimeout(t.Context(), 50*time.Millisecond)
+	defer cancel()
+	if _, err := p.Run(ctx, world.Job{Scenario: parse(t, "duration: 1s")}); !errors.Is(err, context.DeadlineExceeded) {
+		t.Errorf("got %v", err)
+	}
+}

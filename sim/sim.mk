@@ -1,0 +1,12 @@
+.PHONY: golden reruns hour
+
+golden: build ## Rewrite the golden traces; read the diff before you commit it
+	bin/worldtick-sim run scenarios --golden golden --update
+
+RERUNS ?= 25
+
+reruns: build ## Run every scenario RERUNS more times, and fail if a trace differs
+	bin/worldtick-sim run scenarios --reruns $(RERUNS)
+
+hour: toolchain ## Run an hour in full fidelity, and fail if that takes 1 GB
+	WORLDTICK_SOAK=1 go test -v -count=1 -run TestAnHourOfFull ./internal/sim/pool

@@ -1,0 +1,96 @@
+package sim
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"testing"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/fuzz"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/pool"
+	"github.com/worldtick/worldtick/internal/sim/world"
+	"github.com/worldtick/worldtick/internal/textfile"
+)
+
+// Test runs a scenario file, and fails the test with a report unless every
+// expectation and invariant holds.
+func Test(t *testing.T, path string, newModel NewModel, options ...Option) *Result {
+	t.Helper()
+	runner := newRunner(t, newModel)
+	defer runner.close()
+	text, err := textfile.Read(path, scenario.MaxFileBytes)
+	if err != nil {
+		t.Fatal(err)
+	}
+	job, err := newJob(path, text, newModel, settingsOf(options))
+	if err != nil {
+		t.Fatal(err)
+	}
+	result, err := runner.run(t.Context(), job)
+	if err != nil {
+		t.Fatal(err)
+	}
+	published := publish(result)
+	if !result.Passed() {
+		t.Errorf("%s\n%s", result.Summary(), published.Report)
+	}
+	return published
+}
+
+// Fuzz runs generated scenarios with several players, reloads, floods, bad
+// messages and bad links. At the first that breaks an invariant, or in which play
+// does not recover, it fails the test with a short scenario for Test to repeat.
+func Fuzz(t *testing.T, newModel NewModel, options ...Option) {
+	t.Helper()
+	runner := newRunner(t, newModel)
+	defer runner.close()
+	if pool.Role() != "" {
+		return // this is a child, on its way to a later call
+	}
+	with := settingsOf(options)
+	if with.runs < 1 {
+		t.Fatalf("sim.Runs(%d): give at least 1", with.runs)
+	}
+	info, err := describe(t.Context(), newModel)
+	if err != nil {
+		t.Fatalf("describing the model: %v", err)
+	}
+	report, err := fuzz.Run(t.Context(), fuzz.Options{
+		Run: func(ctx context.Context, s *scenario.Scenario) (*outcome.Result, error) {
+			return runner.run(ctx, world.Job{Name: "generated", Scenario: s, Model: newModel})
+		},
+		Workers: 1, Info: info, Seed: *cmp.Or(with.seed, new(uint64(1))), Runs: with.runs, Fidelity: with.fidelity,
+		NoReruns: true, FailFast: true,
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, find := range report.Finds {
+		t.Errorf("generated run %d failed:\n%s\nSave this scenario, and sim.Test repeats the failure:\n\n%s",
+			find.Run, publish(find.Result).Report, spellOutFidelity(find.Scenario))
+	}
+	t.Log(report.Tally)
+}
+
+func describe(ctx context.Context, newModel NewModel) (*model.Info, error) {
+	if newModel == nil {
+		return nil, nil
+	}
+	described := newModel(clock.New())
+	info, err := described.Describe(ctx)
+	return &info, errors.Join(err, described.Close())
+}
+
+// spellOutFidelity adds what Marshal leaves out: a file's default is full, and Test's is core.
+func spellOutFidelity(s *scenario.Scenario) string {
+	if s.Fidelity == scenario.Full {
+		return fmt.Sprintf("%sfidelity: full\n", s.Marshal())
+	}
+	return string(s.Marshal())
+}
