@@ -81,6 +81,8 @@ func parse(path string, text []byte) (*Inputs, error) {
 		return nil, in.errorf("version", "this worldtick reads inputs of version %d, not version %d", version, in.Version)
 	case err != nil:
 		return nil, err
+	case !slices.ContainsFunc([]string{"version", "duration", "inputs", "camera", "script"}, source.Has):
+		return nil, in.errorf("", `there is nothing in the file; the least is a line such as "duration: 5s"`)
 	case source.Has("duration") && (in.Duration <= 0 || in.Duration > scenario.MaxDuration):
 		return nil, in.errorf("duration", "%v must be positive and at most %v", in.Duration, scenario.MaxDuration)
 	}

@@ -162,11 +162,12 @@ func TestTraceMovesTheCameraAndEndsTheVideo(t *testing.T) {
 
 func TestMistakesNameTheirLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"version: 2":                                              "in.yaml:1: version",
-		"\nduraton: 1s":                                           `in.yaml:2:`,
-		"duration: 0s":                                            "must be positive",
-		"script:\n- {at: 1s, do: connect}":                        "in.yaml:2: script.0.do",
-		"script:\n\n- {at: 1s, do: keydown}":                      "in.yaml:3: script.0: keydown needs key",
+		"version: 2":                         "in.yaml:1: version",
+		"\nduraton: 1s":                      `in.yaml:2:`,
+		"# empty\n":                          "nothing in the file",
+		"duration: 0s":                       "must be positive",
+		"script:\n- {at: 1s, do: connect}":   "in.yaml:2: script.0.do",
+		"script:\n\n- {at: 1s, do: keydown}": "in.yaml:3: script.0: keydown needs key",
 		"script:\n- {at: 1s, do: tap, key: w, every: 0s}":         "in.yaml:2: script.0.every",
 		"script:\n- {at: 1s, do: event, id: strom}":               `"storm"`,
 		"script:\n- {at: 1s, do: event, id: storm, state: clera}": `"clear"`,

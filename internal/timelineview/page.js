@@ -257,25 +257,25 @@ function hover(event) {
 
 /** @type {{x: number, start: number} | undefined} */
 let grabbed;
-canvas.onpointerdown = (event) => {
+canvas.addEventListener("pointerdown", (event) => {
   grabbed = { x: event.clientX, start: view.start };
   canvas.setPointerCapture(event.pointerId);
-};
-canvas.onpointermove = (event) => {
+});
+canvas.addEventListener("pointermove", (event) => {
   if (grabbed) show(grabbed.start - (event.clientX - grabbed.x) / scale(), view.length);
   hover(event);
-};
-canvas.onpointerup = (event) => {
+});
+canvas.addEventListener("pointerup", (event) => {
   const item = itemAt(event);
   if (item && grabbed && Math.abs(event.clientX - grabbed.x) < 4) follow(inputs().indexOf(item));
-};
+});
 canvas.addEventListener("lostpointercapture", () => (grabbed = undefined));
 canvas.onpointerleave = () => (byId("tip").hidden = true);
-canvas.onwheel = (event) => {
+canvas.addEventListener("wheel", (event) => {
   event.preventDefault();
   if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) show(view.start + event.deltaX / scale(), view.length);
   else zoom(Math.exp(event.deltaY / 400), timeOf(event.offsetX));
-};
+});
 
 /** @type {Record<string, () => void>} */
 const keys = {

@@ -45,7 +45,7 @@ def attention(
 ) -> Tensor:
     """Attend by a table of distances [queries, keys], in which a negative one hides its key."""
     offsets = bias[:, distances.clamp(min=0)].masked_fill(distances < 0, -torch.inf)
-    scores = queries @ keys.transpose(-1, -2) * (WIDTH // HEADS) ** -0.5
+    scores: Tensor = queries @ keys.transpose(-1, -2) * (WIDTH // HEADS) ** -0.5
     return (scores + offsets).softmax(dim=-1) @ values
 
 
