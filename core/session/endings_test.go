@@ -48,7 +48,7 @@ func TestLimitsEndASessionOnTime(t *testing.T) {
 		{"idle", 9 * time.Second, func(b *bench) {
 			b.config.IdleLimit = 5 * time.Second
 			b.play().until(4 * time.Second)
-			b.key("keyup", "w")
+			b.key("keydown", "w")
 			b.until(time.Minute)
 		}},
 	} {
@@ -111,4 +111,14 @@ func TestAModelThatStaysOpenTakesTheNextPrompt(t *testing.T) {
 	expect(t, "completions", len(b.sent("generation_complete")), 3)
 	expect(t, "prompts", b.steps[1].Input.Prompt+", "+b.steps[2].Input.Prompt, "a storm, a fog")
 	expect(t, "reason", b.closedFor(), "")
+}
+
+func TestAFailedStartIsToldOnceTheChannelOpens(t *testing.T) {
+	b := newBench(t).create()
+	b.give(placed{})
+	b.answers[0].event = started{err: errOutOfMemory}
+	b.silently(time.Second)
+	b.say(`{"type":"reset"}`)
+	expect(t, "error", b.messages[0]["message"], any("the rollout did not start: out of memory"))
+	expect(t, "reason", b.messages[1]["reason"], any("model_failed"))
 }

@@ -118,7 +118,9 @@ func (m *machine) apply(e event) {
 		m.open()
 	case received:
 		m.open() // a transport may deliver a message before it reports the opening
-		m.receive(e.data)
+		if m.phase != phaseFailedToStart {
+			m.receive(e.data)
+		}
 	case lost:
 		m.lose(reasonDisconnected)
 	case started:

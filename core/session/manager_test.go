@@ -398,3 +398,15 @@ func TestLentMemoryIsGivenBackOnceForEveryChunk(t *testing.T) {
 		}
 	})
 }
+
+func TestAWarmUpStartsWithoutTheRequiredInputs(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newGrey()
+		m.info.WarmupChunks = 1
+		m.info.StartInputs = []model.StartInput{{Name: "image", Kind: model.FileInput, Required: true}}
+		r := serve(t, m, nil)
+		pass(time.Second)
+		wantLines(t, m.with(""), "load", "start 0", "step 0", "close 0")
+		r.refuses(session.Request{}, session.ErrBadInputs)
+	})
+}

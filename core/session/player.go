@@ -81,7 +81,8 @@ func (m *machine) reject(err error) {
 func (m *machine) act(message *clientMessage) error {
 	switch message.Type {
 	case "action":
-		if message.Event == "step" || !m.input.Supports(message.Key) {
+		upAlready := message.Event == string(input.KeyUp) && !slices.Contains(m.input.Held(), message.Key)
+		if message.Event == "step" || !m.input.Supports(message.Key) || upAlready {
 			m.wanted = true
 			return nil
 		}

@@ -41,6 +41,8 @@ const (
 	phasePlayingOut
 	// phaseResting is after completion, for a model that stays open.
 	phaseResting
+	// phaseFailedToStart waits for an open channel, to tell the player why.
+	phaseFailedToStart
 )
 
 // stepper is the machine's state for calls into the model. It has one call
@@ -52,6 +54,7 @@ type stepper struct {
 	wanted bool
 	// stale means that the call under way belongs to an older generation.
 	stale     bool
+	startErr  error
 	catalogue *catalogueMessage
 	leads     leadEstimator
 	rolloutState
@@ -95,6 +98,10 @@ func (m *machine) advanceRollout() {
 	case phasePlayingOut:
 		if len(m.playout.frames) == 0 && m.link == linkOpen {
 			m.complete()
+		}
+	case phaseFailedToStart:
+		if m.link == linkOpen {
+			m.fail(reasonModelFailed, m.startErr)
 		}
 	}
 	if m.phase == phaseEmpty && m.hasPlace {
@@ -178,7 +185,7 @@ func (m *machine) onStarted(e started) {
 		e.err = m.input.Restart(e.spec)
 	}
 	if e.err != nil {
-		m.fail(reasonModelFailed, fmt.Errorf("the rollout did not start: %w", e.err))
+		m.phase, m.startErr = phaseFailedToStart, fmt.Errorf("the rollout did not start: %w", e.err)
 		return
 	}
 	declared := &m.info.Input

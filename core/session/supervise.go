@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 	"time"
 
@@ -187,14 +188,17 @@ func (m *Manager) warm(ctx context.Context, info *model.Info) error {
 	if chunks == 0 {
 		return nil
 	}
-	if _, err := info.ResolveInputs(nil); err != nil {
-		m.logger.Warn("no warm-up, since nothing stands in for a player's start inputs", "cause", err.Error())
-		return nil
-	}
+	// No player has filled in the form, so what is required is left out.
+	relaxed := *info
+	relaxed.StartInputs = slices.DeleteFunc(slices.Clone(info.StartInputs), func(field model.StartInput) bool { return field.Required })
 	// A first step may compile for minutes, so the load's limit is the only one.
 	host := *m.host
 	host.Limits.Start, host.Limits.Step = host.Limits.Load, host.Limits.Load
-	player, err := host.Play(ctx, info, nil, input.Options{})
+	player, err := host.Play(ctx, &relaxed, nil, input.Options{})
+	if err != nil && ctx.Err() == nil && len(relaxed.StartInputs) < len(info.StartInputs) {
+		m.logger.Warn("no warm-up: the model does not start without its required start inputs", "error", err.Error())
+		return nil
+	}
 	if err != nil {
 		return err
 	}
