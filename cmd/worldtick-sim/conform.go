@@ -12,8 +12,6 @@ import (
 	"github.com/worldtick/worldtick/internal/conform"
 )
 
-func init() { root.AddCommand(newConformCommand()) }
-
 func newConformCommand() *cobra.Command {
 	var backendName string
 	command := &cobra.Command{

@@ -13,8 +13,6 @@ import (
 	"github.com/worldtick/worldtick/scenarios"
 )
 
-func init() { root.AddCommand(newExamplesCommand()) }
-
 func newExamplesCommand() *cobra.Command {
 	return &cobra.Command{
 		Use:     "examples [DIR]",

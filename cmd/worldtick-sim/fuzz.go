@@ -21,8 +21,6 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/world"
 )
 
-func init() { root.AddCommand(newFuzzCommand()) }
-
 const (
 	defaultFuzzRuns  = 200
 	progressInterval = 5 * time.Second

@@ -13,8 +13,6 @@ import (
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
-func init() { root.AddCommand(newInitCommand()) }
-
 const starterName = "scenario.yaml"
 
 func newInitCommand() *cobra.Command {

@@ -9,8 +9,8 @@ import (
 	"github.com/worldtick/worldtick/internal/cli"
 )
 
-var root = &cobra.Command{Use: "worldtick-sim", Short: "Run worldtick on virtual time and a virtual network"}
-
 func main() {
+	root := &cobra.Command{Use: "worldtick-sim", Short: "Run worldtick on virtual time and a virtual network"}
+	root.AddCommand(newInitCommand(), newExamplesCommand(), newRunCommand(), newSweepCommand(), newFuzzCommand(), newConformCommand())
 	os.Exit(cli.Execute(root))
 }

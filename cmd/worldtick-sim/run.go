@@ -17,8 +17,6 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/suite"
 )
 
-func init() { root.AddCommand(newRunCommand()) }
-
 type runFlags struct {
 	suite.Options
 	seed            uint64

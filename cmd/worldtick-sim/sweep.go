@@ -21,8 +21,6 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/world"
 )
 
-func init() { root.AddCommand(newSweepCommand()) }
-
 const maxSweepSeeds = 1000
 
 type sweepCommand struct {

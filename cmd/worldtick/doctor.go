@@ -19,8 +19,6 @@ import (
 	"github.com/worldtick/worldtick/internal/serving/settings"
 )
 
-func init() { root.AddCommand(newDoctorCommand()) }
-
 func newDoctorCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "doctor [flags] [-- WORKER COMMAND...]",

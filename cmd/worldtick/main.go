@@ -9,8 +9,8 @@ import (
 	"github.com/worldtick/worldtick/internal/cli"
 )
 
-var root = &cobra.Command{Use: "worldtick", Short: "Serve a real-time video model to a browser"}
-
 func main() {
+	root := &cobra.Command{Use: "worldtick", Short: "Serve a real-time video model to a browser"}
+	root.AddCommand(newServeCommand(), newDoctorCommand(), newRenderCommand(), newReportCommand())
 	os.Exit(cli.Execute(root))
 }

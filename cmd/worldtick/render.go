@@ -24,8 +24,6 @@ import (
 	"github.com/worldtick/worldtick/internal/serving/settings"
 )
 
-func init() { root.AddCommand(newRenderCommand()) }
-
 func newRenderCommand() *cobra.Command {
 	var (
 		chosen                  settings.Settings

@@ -12,8 +12,6 @@ import (
 	"github.com/worldtick/worldtick/internal/report"
 )
 
-func init() { root.AddCommand(newReportCommand()) }
-
 func newReportCommand() *cobra.Command {
 	var pagePath string
 	command := &cobra.Command{

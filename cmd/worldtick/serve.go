@@ -23,8 +23,6 @@ import (
 	"github.com/worldtick/worldtick/internal/serving/settings"
 )
 
-func init() { root.AddCommand(newServeCommand()) }
-
 func newServeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve [flags] [-- WORKER COMMAND...]",
