@@ -177,10 +177,10 @@ const lingerAfterClosed = 500 * time.Millisecond
 
 // Ended implements stack.Page.
 func (c *connection) Ended() {
-	if !c.over {
+	if !c.over && !c.dismissed {
 		c.tell("has lost its connection")
-		c.end(stack.Line.Close)
 	}
+	c.end(stack.Line.Close)
 }
 
 func (c *connection) end(hangUp func(stack.Line)) {
