@@ -72,8 +72,10 @@ type Server struct {
 	// Profile is the path of a latency profile to write.
 	Profile string `yaml:"profile"`
 	// TimerLateness is how late each of the server's timers fires.
-	TimerLateness time.Duration  `yaml:"timer_lateness"`
-	Script        []ServerAction `yaml:"script"`
+	TimerLateness time.Duration `yaml:"timer_lateness"`
+	// EncodeTime is how long the encoder takes for a frame, in full fidelity.
+	EncodeTime time.Duration  `yaml:"encode_time"`
+	Script     []ServerAction `yaml:"script"`
 }
 
 // Shutdown is the server's one verb. It drains, as on SIGTERM.

@@ -71,6 +71,7 @@ func (c *checker) server(server *Server) {
 	server.InputPolicy = policy
 	c.part("server", &server.Config)
 	c.duration("server.timer_lateness", server.TimerLateness)
+	c.duration("server.encode_time", server.EncodeTime)
 	for i, action := range server.Script {
 		c.duration(fmt.Sprintf("server.script.%d.at", i), action.At)
 	}
