@@ -123,9 +123,12 @@ func (f *fuzzCommand) run(command *cobra.Command) error {
 
 func (f *fuzzCommand) tell(command *cobra.Command, find *fuzz.Find) {
 	out := command.OutOrStdout()
-	fmt.Fprintf(out, "FAIL run %d, shrunk to:\n\n%s", find.Run, find.Scenario.Marshal())
+	fmt.Fprintf(out, "FAIL run %d, found after %.1fs, shrunk to:\n\n%s", find.Run, find.After.Seconds(), find.Scenario.Marshal())
 	path, err := find.Save(f.out)
 	repeat := "worldtick-sim run " + shellescape.Quote(path)
+	if find.NeedsReruns() {
+		repeat += " --reruns 50"
+	}
 	if err != nil {
 		fmt.Fprintln(command.ErrOrStderr(), "The scenario above was not saved:", err)
 		repeat = ""

@@ -25,8 +25,10 @@ const (
 // Find is a failure, as a short scenario that repeats it.
 type Find struct {
 	// Seed is the campaign's, and Run counts its runs from 0.
-	Seed     uint64
-	Run      int
+	Seed uint64
+	Run  int
+	// After is how long the campaign had run when it met the failure.
+	After    time.Duration
 	Scenario *scenario.Scenario
 	Result   *outcome.Result
 }
@@ -41,9 +43,12 @@ func (f *Find) Save(folder string) (string, error) {
 	return path, os.WriteFile(path, f.Scenario.Marshal(), 0o644)
 }
 
+// NeedsReruns reports whether the failure is that runs differ, which a single run cannot show.
+func (f *Find) NeedsReruns() bool { return mainFailure(f.Result).Rule == determinism }
+
 // investigate shrinks a find, within a budget.
 func (c *campaign) investigate(ctx context.Context, p plan, find *Find) *Find {
-	symptom, twice := symptomOf(find.Scenario, find.Result), mainFailure(find.Result).Rule == determinism
+	symptom, twice := symptomOf(find.Scenario, find.Result), find.NeedsReruns()
 	keepIfSame := func(ctx context.Context, s *scenario.Scenario) bool {
 		result, err := c.judge(ctx, s, twice)
 		if err != nil || symptomOf(s, result) != symptom {

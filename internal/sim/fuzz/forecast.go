@@ -76,13 +76,14 @@ type pace struct {
 	round time.Duration
 	// period is the longest from one chunk's first frame to the next one's.
 	period time.Duration
+	encode time.Duration
 	margin float64
 }
 
 func paceOf(world *scenario.Scenario) pace {
 	o, late := &world.Model.Options, world.Server.TimerLateness
 	sessions := time.Duration(world.Server.MaxSessions)
-	p := pace{frame: o.FPS.Duration(1), margin: max(world.Server.PlayoutMargin, 1)}
+	p := pace{frame: o.FPS.Duration(1), encode: world.Server.EncodeTime, margin: max(world.Server.PlayoutMargin, 1)}
 	if late >= p.frame*9/10 {
 		p.frame += late
 	}
@@ -104,13 +105,14 @@ func paceOf(world *scenario.Scenario) pace {
 func (p pace) leastFrames(stretch time.Duration) int {
 	playing := stretch/p.period*p.chunk + max(0, stretch%p.period-(p.period-p.chunk))
 	const edges = 2
-	return int(playing/p.frame) - edges
+	return int(playing/max(p.frame, p.encode)) - edges
 }
 
 // mostLatency bounds the time from a key press to its frame.
 func (p pace) mostLatency() time.Duration {
 	const travel = 2*20*ms + 30*ms
 	latency := max(p.window, p.chunk) + time.Duration(math.Ceil(p.margin*float64(p.round))) + 2*p.frame + travel
+	latency += 3 * p.encode // its own turn, and those of the sender's queue
 	if p.round > min(p.window, p.chunk)*8/10 {
 		// The model hardly keeps up, so input may be up to a window stale, and wait out a round.
 		latency += p.window + p.round

@@ -10,6 +10,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -27,6 +28,8 @@ const (
 	// One run in rerunEvery is run twice, and must give the same trace.
 	rerunEvery = 8
 	maxFinds   = 20
+	// transportMarks begins the names of the marks in code that core fidelity leaves out.
+	transportMarks = "rtc: "
 )
 
 // Options describe a campaign. The same Seed gives the same scenarios, however
@@ -71,13 +74,14 @@ type Report struct {
 	Tally
 	// Finds has one for each kind of failure.
 	Finds []*Find
-	// Unreached names the marks on rare branches that no run visited.
+	// Unreached names the marks on rare branches that no run visited, though one could have.
 	Unreached []string
 }
 
 type campaign struct {
 	Options
 	subject subject
+	began   time.Time
 	stop    context.CancelFunc
 
 	mu       sync.Mutex
@@ -88,7 +92,7 @@ type campaign struct {
 
 // Run runs a campaign. If ctx ends first, it reports on the runs so far.
 func Run(ctx context.Context, options Options) (*Report, error) {
-	c := &campaign{Options: options, subject: subjectOf(options.Info), reached: map[string]bool{}}
+	c := &campaign{Options: options, subject: subjectOf(options.Info), began: time.Now(), reached: map[string]bool{}}
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(max(c.Workers, 1))
 	// When the time is up no run begins, and those under way finish.
@@ -111,7 +115,8 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	for _, m := range mark.All() {
-		if !c.reached[m.Name()] {
+		outOfReach := c.Fidelity == scenario.Core && strings.HasPrefix(m.Name(), transportMarks)
+		if !c.reached[m.Name()] && !outOfReach {
 			c.report.Unreached = append(c.report.Unreached, m.Name())
 		}
 	}
@@ -142,7 +147,7 @@ func (c *campaign) try(ctx context.Context, number int) error {
 	if !c.count(result, symptomOf(whole, result)) {
 		return nil
 	}
-	find := c.investigate(ctx, p, &Find{Seed: c.Seed, Run: number, Scenario: whole, Result: result})
+	find := c.investigate(ctx, p, &Find{Seed: c.Seed, Run: number, After: time.Since(c.began), Scenario: whole, Result: result})
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.report.Finds = append(c.report.Finds, find); c.Found != nil {

@@ -13,7 +13,7 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 )
 
-var _, _ = mark.New("test: reached"), mark.New("test: never reached")
+var _, _, _ = mark.New("test: reached"), mark.New("test: never reached"), mark.New("rtc: test")
 
 // pretend stands in for the simulator, with the failures that a function gives.
 func pretend(judge func(*scenario.Scenario, *outcome.Result)) Options {
@@ -57,6 +57,16 @@ func TestGeneratedScenariosAreValidAndUseEveryVerb(t *testing.T) {
 	}
 	if !slices.Contains(report.Unreached, "test: never reached") || slices.Contains(report.Unreached, "test: reached") {
 		t.Errorf("unreached: %q", report.Unreached)
+	}
+}
+
+func TestTheTransportsMarksCountOnlyWhereItRuns(t *testing.T) {
+	for fidelity, want := range map[scenario.Fidelity]bool{scenario.Core: false, scenario.Full: true, "": true} {
+		options := pretend(func(*scenario.Scenario, *outcome.Result) {})
+		options.Runs, options.Fidelity = 1, fidelity
+		if unreached := mustRun(t, options).Unreached; slices.Contains(unreached, "rtc: test") != want {
+			t.Errorf("in fidelity %q, unreached: %q", fidelity, unreached)
+		}
 	}
 }
 
@@ -115,7 +125,7 @@ func TestARunThatDoesNotRepeatFails(t *testing.T) {
 		result.TraceSHA256 = strconv.Itoa(runs)
 	})
 	options.FailFast = true
-	if report := mustRun(t, options); len(report.Finds) != 1 || report.Finds[0].Result.Failures[0].Rule != determinism || report.Passed > 50 {
+	if report := mustRun(t, options); len(report.Finds) != 1 || !report.Finds[0].NeedsReruns() || report.Passed > 50 {
 		t.Errorf("%v, with %d finds", report.Tally, len(report.Finds))
 	}
 }

@@ -197,6 +197,10 @@ func (s *swarm) rules(p *plan) {
 	if s.on[lateTimers] {
 		server.TimerLateness = oneOf(s, 40*time.Microsecond, s.span(ms, 15*ms), s.span(ms, 15*ms), s.span(15*ms, 150*ms))
 	}
+	if s.on[slowEncoders] && p.world.Fidelity == scenario.Full {
+		frame := p.world.Model.FPS.Duration(1)
+		server.EncodeTime = oneOf(s, s.span(ms, frame/2), s.span(frame, 3*frame))
+	}
 	if s.on[extraWork] && !slices.ContainsFunc(p.world.Model.Faults, func(fault pattern.Fault) bool { return fault.Step < 2 }) {
 		server.WarmupChunks = s.evenly(-1, 2)
 	}

@@ -16,6 +16,8 @@ type plan struct {
 	// stayers would play on after the trouble. The other clients vanish.
 	stayers  []string
 	recovers bool
+	// watched adds a spectator to the recovery.
+	watched bool
 }
 
 // scenario returns the trouble, and then the recovery: links heal, the clients

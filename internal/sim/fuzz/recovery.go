@@ -21,6 +21,8 @@ const (
 	handshake = 4 * time.Second
 	// ownModelPlay is how long newcomers play a model whose timing is unknown.
 	ownModelPlay = 15 * time.Second
+	// underWay is how long after newcomers connect they reload, or are watched.
+	underWay = 2 * time.Second
 )
 
 // recovery builds the end of a plan's scenario, and its expectations.
@@ -55,6 +57,9 @@ func (r *recovery) append(calm time.Duration) {
 	for i := range r.Server.MaxSessions - len(stayed) {
 		name := fmt.Sprintf("newcomer%d", i+1)
 		script := []scenario.Action{{At: free, Do: scenario.Connect}, r.taps(free + time.Second)}
+		if r.resumes() {
+			script = append(script, scenario.Action{At: free + underWay, Do: scenario.Reload})
+		}
 		r.Clients, newcomers = append(r.Clients, scenario.NewClient(name, script...)), append(newcomers, name)
 	}
 	r.expectOfServer()
@@ -66,6 +71,18 @@ func (r *recovery) append(calm time.Duration) {
 			r.expectSteadyPlay(name)
 		}
 	}
+	if r.hasSpectator() {
+		const name = "onlooker"
+		r.Clients = append(r.Clients, scenario.NewClient(name, scenario.Action{At: free + underWay, Do: scenario.Watch}))
+		r.expectSteadyPicture(name)
+	}
+}
+
+// resumes reports whether newcomers reload, and must get their worlds back.
+func (r *recovery) resumes() bool { return r.playsOn() && r.Server.ResumeGrace > 0 }
+
+func (r *recovery) hasSpectator() bool {
+	return r.playsOn() && r.watched && r.Fidelity == scenario.Full
 }
 
 func (r *recovery) shutsDown() bool { return len(r.Server.Script) > 0 }
@@ -120,7 +137,7 @@ func (r *recovery) timeToSettle(hasStayers bool) time.Duration {
 		return ownModelPlay
 	}
 	steps := r.forecast.attempts + 4
-	if r.playsOn() && (hasStayers || r.forecast.attempts > 0 || r.Model.StartTime > 0) {
+	if r.playsOn() && (hasStayers || r.resumes() || r.hasSpectator() || r.forecast.attempts > 0 || r.Model.StartTime > 0) {
 		steps += forgetSteps
 	}
 	// The first chunk may be far longer than the others, and a failure repeats it.
@@ -152,6 +169,11 @@ func (r *recovery) expectOfNewcomer(name string) {
 	}
 	r.expect(name, "refusals == 0")
 	r.expect(name, "position == 0")
+	if r.resumes() {
+		r.expect(name, "connects == 2")
+		r.expect(name, "resumes == 1")
+		return // the reload may lose a message, so none is counted
+	}
 	r.expect(name, "connects == 1")
 	if r.Server.TimeLimit > 0 {
 		r.expect(name, "closed == 1")
@@ -169,7 +191,9 @@ func (r *recovery) expectOfNewcomer(name string) {
 	switch r.forecast.fate {
 	case completes:
 		r.expect(name, "chunks_done == %d", r.forecast.chunks)
-		r.expect(name, "frames_shown == %d", r.forecast.frames)
+		if r.Server.EncodeTime <= r.Model.FPS.Duration(1)/2 { // a slower encoder drops frames
+			r.expect(name, "frames_shown == %d", r.forecast.frames)
+		}
 		if r.Model.StayOpen {
 			r.expect(name, "closed == 0")
 		} else {
@@ -184,10 +208,14 @@ func (r *recovery) expectOfNewcomer(name string) {
 }
 
 func (r *recovery) expectSteadyPlay(name string) {
+	r.expectSteadyPicture(name)
+	r.expect(name, "latency.last <= %v", r.pace.mostLatency().Round(ms))
+}
+
+func (r *recovery) expectSteadyPicture(name string) {
 	r.expect(name, "connected == 1")
 	if least := r.pace.leastFrames(recent); least > 0 {
 		r.expect(name, "frames_recent >= %d", least)
 	}
 	r.expect(name, "frames_recent <= %d", int(recent/r.Model.FPS.Duration(1))+2)
-	r.expect(name, "latency.last <= %v", r.pace.mostLatency().Round(ms))
 }

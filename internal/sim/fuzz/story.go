@@ -48,6 +48,7 @@ func (s *swarm) cast(p *plan) {
 		}
 	}
 	if s.on[spectators] && p.world.Fidelity == scenario.Full {
+		p.watched = true
 		for i := range s.evenly(1, 2) {
 			name := fmt.Sprintf("spectator%d", i+1)
 			p.world.Clients = append(p.world.Clients, scenario.Client{Name: name, Link: s.link(scenario.Full), Script: s.spectator(p)})
@@ -75,7 +76,7 @@ func (s *swarm) spectator(p *plan) []scenario.Action {
 	teller := &story{swarm: s, plan: p}
 	for range s.evenly(1, 3) {
 		teller.now += s.span(0, 4*time.Second)
-		teller.add(scenario.Action{Do: scenario.Watch})
+		teller.add(scenario.Action{Do: scenario.Watch, Of: oneOf(s, "", p.world.Clients[0].Name)})
 		teller.pause()
 		oneOf(s, (*story).keyframeStorm, (*story).blackout, (*story).changeLink)(teller)
 		teller.pause()

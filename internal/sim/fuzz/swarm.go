@@ -31,6 +31,7 @@ const (
 	tightLimits
 	eagerInput
 	lateTimers
+	slowEncoders
 	shutdowns
 
 	lossyLinks
@@ -54,7 +55,7 @@ const (
 )
 
 // rare kinds hide the others, since they end sessions or leave no steady play to check.
-var rare = map[kind]bool{finiteRollouts: true, deadlyFaults: true, sessionLimits: true, slowSteps: true, shutdowns: true}
+var rare = map[kind]bool{finiteRollouts: true, deadlyFaults: true, sessionLimits: true, slowSteps: true, slowEncoders: true, shutdowns: true}
 
 // swarm draws the parts of one scenario.
 type swarm struct {
