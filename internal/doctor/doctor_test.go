@@ -185,9 +185,9 @@ func TestStartInputs(t *testing.T) {
 		t.Errorf("got %v, %v", given, err)
 	}
 	for want, entries := range map[string][]string{
-		"--input map=PATH":    nil,
+		`a file for "map"`:    nil,
 		"as NAME=VALUE":       {"seed"},
-		"once":                {"seed=1", "seed=2"},
+		"twice":               {"seed=1", "seed=2"},
 		"is not a number":     {"seed=many"},
 		"no such file":        {"map=absent"},
 		"not between 1 and 9": {"map=" + path, "seed=10"},

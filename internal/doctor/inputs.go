@@ -1,11 +1,7 @@
 package doctor
 
 import (
-	"bytes"
 	"fmt"
-	"image"
-	"image/png"
-	"slices"
 	"strings"
 
 	"github.com/worldtick/worldtick/core/model"
@@ -17,46 +13,17 @@ func startInputs(info *model.Info, entries []string) (map[string]model.Value, er
 	given := map[string]model.Value{}
 	for _, entry := range entries {
 		name, text, hasValue := strings.Cut(entry, "=")
-		if _, repeated := given[name]; repeated || !hasValue {
-			return nil, fmt.Errorf("--input %q: give each start input once, as NAME=VALUE", entry)
+		if !hasValue {
+			return nil, fmt.Errorf("--input %q: write it as NAME=VALUE", entry)
 		}
-		at := slices.IndexFunc(info.StartInputs, func(field model.StartInput) bool { return field.Name == name })
-		if at < 0 {
-			_, err := info.ResolveInputs(map[string]model.Value{name: {}})
-			return nil, err
-		}
-		value, err := startinput.Parse(&info.StartInputs[at], text, ".")
-		if err != nil {
+		if err := startinput.Set(given, info, name, text, "."); err != nil {
 			return nil, fmt.Errorf("--input %s: %w", name, err)
 		}
-		given[name] = value
 	}
-	for _, field := range info.StartInputs {
-		if _, isGiven := given[field.Name]; field.Required && !isGiven {
-			value, err := standIn(&field, info)
-			if err != nil {
-				return nil, err
-			}
-			given[field.Name] = value
-		}
+	values, err := startinput.WithStandIns(info, given)
+	if err != nil {
+		return nil, fmt.Errorf("%w; give one with --input NAME=PATH", err)
 	}
-	_, err := info.ResolveInputs(given)
-	return given, err
-}
-
-func standIn(field *model.StartInput, info *model.Info) (model.Value, error) {
-	switch {
-	case field.Kind == model.NumberInput:
-		return model.Value{Number: field.Min}, nil
-	case field.Kind == model.ChoiceInput:
-		return model.Value{Text: field.Choices[0]}, nil
-	case field.Kind == model.TextInput:
-		return model.Value{Text: "a quiet street in the morning"}, nil
-	case !strings.Contains(field.Accept, "image/*") && !strings.Contains(field.Accept, "png"):
-		return model.Value{}, fmt.Errorf("the model needs a file to start; give one with --input %s=PATH", field.Name)
-	}
-	texture := movingTexture(info.Width, info.Height)[0]
-	var file bytes.Buffer
-	err := png.Encode(&file, &image.Gray{Pix: texture.Y, Stride: texture.Width, Rect: image.Rect(0, 0, info.Width, info.Height)})
-	return model.Value{File: &model.File{Name: "doctor.png", MediaType: "image/png", Data: file.Bytes()}}, err
+	_, err = info.ResolveInputs(values)
+	return values, err
 }

@@ -56,7 +56,7 @@ func spellEvent(action *scenario.Action, ids []string) (err error) {
 		action.ID = ""
 	case len(ids) == 0:
 		err = fmt.Errorf("there is no text event %q, nor any other", action.ID)
-	case !slices.Contains(ids, action.ID):
+	default:
 		action.ID, err = strictyaml.Choose("text event", action.ID, ids)
 	}
 	return err

@@ -1,5 +1,5 @@
 // Package startinput reads a model's start inputs from text, as given on a
-// command line or in a file.
+// command line or in a file, and makes up those that nobody is there to give.
 package startinput
 
 import (
@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/strictyaml"
@@ -16,9 +17,32 @@ import (
 // maxFileBytes is what a player may upload.
 const maxFileBytes = 16 << 20
 
-// Parse reads text as the field's kind. A file's text is its path, which starts
-// at folder if it is relative.
-func Parse(field *model.StartInput, text, folder string) (value model.Value, err error) {
+// Set reads text as the kind that the model declares for name, in any letter
+// case, and adds it to values. A file's text is its path, which starts at folder
+// if it is relative.
+func Set(values map[string]model.Value, info *model.Info, name, text, folder string) error {
+	if len(info.StartInputs) == 0 {
+		return fmt.Errorf("%s takes no start inputs; remove %q, or name another model", info.Name, name)
+	}
+	names := make([]string, len(info.StartInputs))
+	for i, field := range info.StartInputs {
+		names[i] = field.Name
+	}
+	name, err := strictyaml.Choose("start input", name, names)
+	if err != nil {
+		return err
+	}
+	if _, repeated := values[name]; repeated {
+		return fmt.Errorf("start input %q is given twice; remove one", name)
+	}
+	value, err := parse(&info.StartInputs[slices.Index(names, name)], text, folder)
+	if err == nil {
+		values[name] = value
+	}
+	return err
+}
+
+func parse(field *model.StartInput, text, folder string) (value model.Value, err error) {
 	switch field.Kind {
 	case model.NumberInput:
 		value.Number, err = strictyaml.ParseNumber(text)
