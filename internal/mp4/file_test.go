@@ -2,6 +2,7 @@ package mp4
 
 import (
 	"bytes"
+	"encoding/binary"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -111,4 +112,20 @@ func TestBadPathsAreRefusedAtOnce(t *testing.T) {
 			t.Errorf("%q was accepted", path)
 		}
 	}
+}
+
+func FuzzPack(f *testing.F) {
+	f.Add([]byte("\x00\x00\x00\x01\x67sps\x00\x00\x01\x68pps\x00\x00\x00\x01\x65slice\x00\x00\x01\x67other\x00\x00\x01"))
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		packed := &track{parameters: map[byte][]byte{}}
+		packed.pack(frame)
+		for sample := packed.sample; len(sample) > 0; {
+			unit := sample[4:][:binary.BigEndian.Uint32(sample)]
+			_, rest, found := bytes.Cut(frame, unit)
+			if !found || bytes.Contains(unit, []byte{0, 0, 1}) || bytes.Equal(unit, packed.parameters[unit[0]&0x1f]) {
+				t.Fatalf("%q is not the frame's next unit", unit)
+			}
+			frame, sample = rest, sample[4+len(unit):]
+		}
+	})
 }

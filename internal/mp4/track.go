@@ -52,18 +52,23 @@ func (t *track) add(frame codec.Frame, ticks int64) error {
 			return err
 		}
 	}
-	t.sample = t.sample[:0]
-	for unit := range bytes.SplitSeq(frame.Data, []byte{0, 0, 1}) {
-		if unit = bytes.TrimRight(unit, "\x00"); len(unit) > 0 && !t.keepInIndex(unit) {
-			t.sample = append(binary.BigEndian.AppendUint32(t.sample, uint32(len(unit))), unit...)
-		}
-	}
+	t.pack(frame.Data)
 	t.sizes = append(t.sizes, uint32(len(t.sample)))
 	if frame.Keyframe {
 		t.keyframes = append(t.keyframes, uint32(len(t.sizes)))
 	}
 	_, err := t.out.Write(t.sample)
 	return err
+}
+
+// pack makes a sample of a frame's units, with their lengths in place of start codes.
+func (t *track) pack(frame []byte) {
+	t.sample = t.sample[:0]
+	for unit := range bytes.SplitSeq(frame, []byte{0, 0, 1}) {
+		if unit = bytes.TrimRight(unit, "\x00"); len(unit) > 0 && !t.keepInIndex(unit) {
+			t.sample = append(binary.BigEndian.AppendUint32(t.sample, uint32(len(unit))), unit...)
+		}
+	}
 }
 
 // keepInIndex reports whether a unit is a parameter set that the index holds.
