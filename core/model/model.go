@@ -39,7 +39,7 @@ type Start struct {
 	// Generation counts the session's resets.
 	Generation int
 	// Inputs has a value for each declared start input, apart from files left out.
-	// A warm-up has none of those that are required.
+	// In a warm-up, those that are required are made up.
 	Inputs map[string]Value
 }
 

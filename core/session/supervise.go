@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"sync"
 	"time"
 
@@ -12,6 +11,7 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/drive"
+	"github.com/worldtick/worldtick/internal/startinput"
 )
 
 const (
@@ -188,15 +188,17 @@ func (m *Manager) warm(ctx context.Context, info *model.Info) error {
 	if chunks == 0 {
 		return nil
 	}
-	// No player has filled in the form, so what is required is left out.
-	relaxed := *info
-	relaxed.StartInputs = slices.DeleteFunc(slices.Clone(info.StartInputs), func(field model.StartInput) bool { return field.Required })
+	inputs, err := startinput.WithStandIns(info, nil)
+	if err != nil {
+		m.logger.Warn("no warm-up: nothing stands in for a player's start inputs", "error", err.Error())
+		return nil
+	}
 	// A first step may compile for minutes, so the load's limit is the only one.
 	host := *m.host
 	host.Limits.Start, host.Limits.Step = host.Limits.Load, host.Limits.Load
-	player, err := host.Play(ctx, &relaxed, nil, input.Options{})
-	if err != nil && ctx.Err() == nil && len(relaxed.StartInputs) < len(info.StartInputs) {
-		m.logger.Warn("no warm-up: the model does not start without its required start inputs", "error", err.Error())
+	player, err := host.Play(ctx, info, inputs, input.Options{})
+	if err != nil && ctx.Err() == nil && len(inputs) > 0 {
+		m.logger.Warn("no warm-up: the model does not start from made-up start inputs", "error", err.Error())
 		return nil
 	}
 	if err != nil {
