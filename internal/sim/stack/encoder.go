@@ -2,6 +2,7 @@ package stack
 
 import (
 	"sync/atomic"
+	"time"
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/internal/codec"
@@ -10,7 +11,7 @@ import (
 
 // takingTurns returns the real encoder, made to wait until all else is at rest.
 // During a call into C other goroutines would run, for as long as it took.
-func takingTurns(l *loop.Loop) codec.Factory {
+func takingTurns(l *loop.Loop, encodeTime time.Duration) codec.Factory {
 	var made atomic.Uint64
 	return func(config codec.Config) (codec.Encoder, error) {
 		l.Park(encoderLanes)
@@ -18,17 +19,19 @@ func takingTurns(l *loop.Loop) codec.Factory {
 		if err != nil {
 			return nil, err
 		}
-		return &patientEncoder{inner, l, encoderLanes + loop.Lane(made.Add(1))}, nil
+		return &patientEncoder{inner, l, encoderLanes + loop.Lane(made.Add(1)), encodeTime}, nil
 	}
 }
 
 type patientEncoder struct {
 	codec.Encoder
-	loop *loop.Loop
-	lane loop.Lane
+	loop  *loop.Loop
+	lane  loop.Lane
+	takes time.Duration
 }
 
 func (e *patientEncoder) Encode(picture *media.I420, keyframe bool) (codec.Frame, error) {
+	time.Sleep(e.takes)
 	e.loop.Park(e.lane)
 	return e.Encoder.Encode(picture, keyframe)
 }

@@ -43,7 +43,7 @@ func NewFull(options Options) (Stack, error) {
 		config.Session = options.Config
 		s.Server, err = serving.New(serving.Options{
 			Config: config, Model: options.Model, Clock: options.Clock, Random: options.Random,
-			Logger: options.Logger, Observers: options.Observers, Net: host, NewEncoder: takingTurns(options.Loop),
+			Logger: options.Logger, Observers: options.Observers, Net: host, NewEncoder: takingTurns(options.Loop, options.EncodeTime),
 		})
 	}
 	if err != nil {

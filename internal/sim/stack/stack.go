@@ -3,6 +3,7 @@ package stack
 
 import (
 	"context"
+	"time"
 
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/serving/reply"
@@ -33,6 +34,8 @@ type Options struct {
 	session.Options
 	Loop  *loop.Loop
 	Audit *audit.Auditor
+	// EncodeTime is the virtual time that encoding a frame takes, in full fidelity.
+	EncodeTime time.Duration
 	// Packet is told of every packet, in full fidelity.
 	Packet func(network.Packet)
 }

@@ -105,11 +105,14 @@ func (w *world) startServer() error {
 	}
 	var secrets [32]byte
 	binary.LittleEndian.PutUint64(secrets[:], w.Scenario.Seed)
-	w.server, err = newStack(stack.Options{Loop: w.loop, Audit: w.audit, Packet: w.notePacket, Options: session.Options{
-		Config: w.Scenario.Server.Config, Model: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
-		Random: rand.NewChaCha8(secrets), Logger: slog.New(slog.DiscardHandler),
-		Observers: append([]session.Observer{w.audit.Observe}, w.outputs.observers()...),
-	}})
+	w.server, err = newStack(stack.Options{
+		Loop: w.loop, Audit: w.audit, Packet: w.notePacket, EncodeTime: w.Scenario.Server.EncodeTime,
+		Options: session.Options{
+			Config: w.Scenario.Server.Config, Model: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
+			Random: rand.NewChaCha8(secrets), Logger: slog.New(slog.DiscardHandler),
+			Observers: append([]session.Observer{w.audit.Observe}, w.outputs.observers()...),
+		},
+	})
 	if err != nil {
 		return err
 	}
