@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"fmt"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -116,6 +117,7 @@ func TestErrorsNameTheLineAndTheCure(t *testing.T) {
 		{line("{at: 1s, do: keydwn, key: w}"), ":6:", `did you mean "keydown"`},
 		{line("{at: 1s, do: tap, hold: 1s}"), ":6:", "tap needs key"},
 		{line("{at: 1s, do: keydown, key: w, hold: 1s}"), ":6:", `keydown does not take "hold"`},
+		{line("{at: 1s, do: tap, key: “w”}"), ":6:", "curly quotes"},
 		{line("{do: vanish}"), ":6:", `"at" is missing`},
 		{line("{at: 1s, do: pli, times: 2}"), ":6:", `needs "every"`},
 		{line("{at: 1s, do: pli, every: 1s, times: 0}"), ":6:", "at least 1"},
@@ -134,6 +136,18 @@ func TestErrorsNameTheLineAndTheCure(t *testing.T) {
 		if err == nil || !strings.HasPrefix(err.Error(), "f"+c[1]) || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s\n got %v\nwant %s and %s", c[0], err, c[1], c[2])
 		}
+	}
+}
+
+func TestTooManyClientsAreRefusedBeforeTheyAreRead(t *testing.T) {
+	text := []byte("duration: 1s\nclients:\n")
+	for i := range MaxClients {
+		text = fmt.Appendf(text, "  c%d: {}\n", i)
+	}
+	mustParse(t, string(text))
+	_, err := Parse("f", append(text, "  last: {no_such_key: 1}"...))
+	if want := "f:1003: clients: there are 1001, more than the limit of 1000 clients"; err == nil || err.Error() != want {
+		t.Errorf("got %v", err)
 	}
 }
 

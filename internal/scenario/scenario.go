@@ -27,7 +27,7 @@ type Scenario struct {
 	Server   Server        `yaml:"server"`
 	Model    Model         `yaml:"model"`
 	// Clients are as written. Run Everyone.
-	Clients []Client `yaml:"clients"`
+	Clients []Client `yaml:"clients" most:"1000"`
 	// Expect is as written. Check Expectations.
 	Expect []Expectation `yaml:"expect"`
 

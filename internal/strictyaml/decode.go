@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"reflect"
+	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 )
+
+var curlyQuoted = regexp.MustCompile(`^[“‘„][^“”]*[”’“]$`)
 
 type decoder struct{ source *Source }
 
@@ -18,6 +21,7 @@ type place struct {
 	path    string
 	line    int
 	choices []string
+	most    int
 }
 
 // entry is one pair of a mapping.
@@ -77,6 +81,8 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value, at place) error 
 		return d.fail(at, fmt.Errorf("expected one value, not %s; if it is text, put quotes around it", describe(node)))
 	case isNull(node):
 		return d.fail(at, errors.New("the value is missing; give one, or remove the key"))
+	case d.source.file != "" && node.Style == 0 && curlyQuoted.MatchString(node.Value):
+		return d.fail(at, fmt.Errorf(`%.64s has curly quotes, which would be part of the value; type straight ones (")`, node.Value))
 	}
 	if err := setScalar(target, node.Value, at.choices); err != nil {
 		return d.fail(at, err)
@@ -106,7 +112,7 @@ func (d *decoder) structure(node *yaml.Node, target reflect.Value, at place) err
 			continue
 		}
 		inner := d.enter(at, f.name, e.line)
-		inner.choices = f.choices
+		inner.choices, inner.most = f.choices, f.most
 		if err := d.value(e.value, target.FieldByIndex(f.index), inner); err != nil {
 			return err
 		}
@@ -152,6 +158,10 @@ func (d *decoder) named(node *yaml.Node, target reflect.Value, at place) error {
 	entries, err := d.entries(node, at, strings.TrimSpace)
 	if err != nil {
 		return err
+	}
+	if at.most > 0 && len(entries) > at.most {
+		at.line = entries[at.most].line
+		return d.fail(at, fmt.Errorf("there are %d, more than the limit of %d %s", len(entries), at.most, at.path))
 	}
 	target.SetZero()
 	if t.Kind() == reflect.Map && len(entries) > 0 {

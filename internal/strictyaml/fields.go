@@ -4,6 +4,7 @@ import (
 	"encoding"
 	"reflect"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -22,6 +23,7 @@ type field struct {
 	index    []int
 	required bool
 	choices  []string
+	most     int
 }
 
 // layout is a struct's keys, with those of its inline structs.
@@ -58,7 +60,8 @@ func (l *layout) add(structType reflect.Type, parent []int) {
 			l.key = index
 		case name != "" && name != "-":
 			choices := strings.FieldsFunc(declared.Tag.Get("choices"), func(char rune) bool { return char == ',' })
-			l.fields = append(l.fields, field{name, index, option == "required", choices})
+			most, _ := strconv.Atoi(declared.Tag.Get("most"))
+			l.fields = append(l.fields, field{name, index, option == "required", choices, most})
 		}
 	}
 }

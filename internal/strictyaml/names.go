@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/agnivade/levenshtein"
 )
@@ -63,5 +64,5 @@ func nearestName[Name ~string](folded string, valid []Name) (nearest Name, isClo
 			nearest, best = name, distance
 		}
 	}
-	return nearest, best <= max(2, len(folded)/3)
+	return nearest, best <= max(2, utf8.RuneCountInString(folded)/3)
 }

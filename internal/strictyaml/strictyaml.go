@@ -10,6 +10,7 @@
 //	`yaml:",inline"`        a struct whose keys sit beside its parent's
 //	`yaml:",key"`           a string that names an element, so that its slice is written as a mapping
 //	`choices:"a,b"`         the values that a string may take, in any letter case
+//	`most:"1000"`           how many names a mapping may have, checked before their values are read
 //
 // A path names a value by its keys and indices, as in "clients.player.script.0.at".
 package strictyaml
