@@ -1,25 +1,36 @@
 # The CUDA back end. gpu/with-cuda.sh finds a toolkit, or installs one.
 
 VECTORS ?= internal/conform/testdata/examples.jsonl $(wildcard ../shared/vectors/kvcache.jsonl ../shared/vectors/media.jsonl)
+CUDA_PACKAGES := ./gpu/... ./cmd/...
 GPU_CHECK := build/gpu-check
 GPU_CHECK_LIMIT := 60000000
+# The bundle has machine code for these compute capabilities, in case there is no NVRTC.
+GPU_CHECK_CARDS ?= 80 90
+# The bundle leaves this machine, so it must not look for this machine's toolkit.
+PORTABLE_GO := gpu/with-cuda.sh env -u LD_RUN_PATH go
 
-.PHONY: cuda cuda-test cuda-conform gpu-check gpu-check-standin
+.PHONY: cuda cuda-test cuda-lint cuda-conform gpu-check gpu-check-standin
 
 cuda: toolchain ## Build both binaries with the CUDA back end, in bin/cuda/
 	gpu/with-cuda.sh go build -tags cuda -ldflags '$(LDFLAGS)' -o bin/cuda/ ./cmd/...
 
-cuda-test: cuda-conform ## Test the CUDA back end on a stand-in driver, with no GPU
-	gpu/with-cuda.sh go vet -tags cuda ./gpu/...
+cuda-test: cuda-lint cuda-conform ## Lint the CUDA back end, and test it on a stand-in driver with no GPU
 	gpu/with-cuda.sh --standin go test -tags cuda -count=1 ./gpu/...
+
+cuda-lint: toolchain
+	gpu/with-cuda.sh go vet -tags cuda $(CUDA_PACKAGES)
+	@if [ "$$CI" = true ] || command -v golangci-lint >/dev/null; then \
+		gpu/with-cuda.sh golangci-lint run --build-tags cuda $(CUDA_PACKAGES); \
+	else echo "golangci-lint skipped: it is not on PATH"; fi
 
 cuda-conform: cuda ## Run VECTORS="FILE..." through conform --backend cuda on the stand-in
 	gpu/with-cuda.sh --standin bin/cuda/worldtick-sim conform --backend cuda $(VECTORS)
 
 gpu-check: toolchain ## Pack build/gpu-check.tar.gz, which checks a real GPU and needs no Go
-	rm -rf $(GPU_CHECK) && mkdir -p $(GPU_CHECK)/vectors
-	gpu/with-cuda.sh go build -tags cuda -ldflags '-s -w $(LDFLAGS)' -o $(GPU_CHECK)/ ./cmd/worldtick-sim
-	gpu/with-cuda.sh go test -c -tags cuda -ldflags '-s -w' -o $(GPU_CHECK)/ ./gpu
+	rm -rf $(GPU_CHECK) && mkdir -p $(GPU_CHECK)/vectors $(GPU_CHECK)/kernels
+	$(PORTABLE_GO) build -tags cuda -ldflags '-s -w $(LDFLAGS)' -o $(GPU_CHECK)/ ./cmd/worldtick-sim
+	$(PORTABLE_GO) test -c -tags cuda -ldflags '-s -w' -o $(GPU_CHECK)/ ./gpu
+	gpu/with-cuda.sh go run -tags cuda ./gpu/internal/precompile $(GPU_CHECK)/kernels $(GPU_CHECK_CARDS)
 	cp gpu/check/run.sh gpu/check/pytorch.py LICENSE $(GPU_CHECK)
 	cp $(VECTORS) $(GPU_CHECK)/vectors
 	tar -czf $(GPU_CHECK).tar.gz -C build gpu-check
@@ -27,5 +38,5 @@ gpu-check: toolchain ## Pack build/gpu-check.tar.gz, which checks a real GPU and
 	echo "wrote $(GPU_CHECK).tar.gz, $$((size / 1000000)) MB unpacked; on the GPU machine run gpu-check/run.sh"; \
 	[ "$$size" -lt $(GPU_CHECK_LIMIT) ] || { echo "that is over the limit of $(GPU_CHECK_LIMIT) bytes" >&2; exit 1; }
 
-gpu-check-standin: gpu-check ## Rehearse that bundle on the stand-in; needs PyTorch
+gpu-check-standin: gpu-check ## Rehearse that bundle on the stand-in
 	OUT=build/gpu-check-results gpu/with-cuda.sh --standin $(GPU_CHECK)/run.sh

@@ -14,9 +14,8 @@ import (
 	"github.com/worldtick/worldtick/core/device"
 	"github.com/worldtick/worldtick/gpu/internal/driver"
 	"github.com/worldtick/worldtick/gpu/internal/kernels"
+	"github.com/worldtick/worldtick/gpu/internal/nvrtc"
 )
-
-const oldestDriver = 12
 
 var errClosed = errors.New("the device is closed")
 
@@ -70,8 +69,8 @@ func (d *gpu) open() error {
 	if err != nil {
 		return fmt.Errorf("%w; check nvidia-smi and CUDA_VISIBLE_DEVICES, or choose --backend cpu", err)
 	}
-	if major < oldestDriver {
-		return fmt.Errorf("the driver supports CUDA %d; install one for CUDA %d or later", major, oldestDriver)
+	if major < nvrtc.OldestMajor {
+		return fmt.Errorf("the driver supports CUDA %d; install one for CUDA %d or later", major, nvrtc.OldestMajor)
 	}
 	card, err := cu.GetDevice(0)
 	if err != nil {

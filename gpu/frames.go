@@ -36,7 +36,9 @@ type pictureBuffer struct {
 	pinned       []byte
 	converted    cu.Event
 	arrived      []cu.Event
-	teardown     undo
+	// sent counts the pictures that the latest conversion sent to the host.
+	sent     int
+	teardown undo
 
 	// lent is the latest loan, and idle is set by whichever goroutine ends it.
 	lent *pictures.Frames
@@ -92,23 +94,31 @@ func (d *gpu) Frames(video device.Video) (device.Frames, error) {
 	return buffer.lent, nil
 }
 
-// idleBuffer reuses a buffer if it can, and otherwise replaces one that is too small.
-func (d *gpu) idleBuffer(count, size int) (*pictureBuffer, error) {
-	unfit := -1
-	for i, buffer := range d.pool {
-		if !buffer.idle.Load() {
-			continue
+// dropIdleBuffers frees the buffers that are not lent out, and reports whether there were any.
+func (d *gpu) dropIdleBuffers() (bool, error) {
+	if !slices.ContainsFunc(d.pool, func(b *pictureBuffer) bool { return b.idle.Load() }) {
+		return false, nil
+	}
+	err := d.drain()
+	d.pool = slices.DeleteFunc(d.pool, func(b *pictureBuffer) bool {
+		idle := b.idle.Load()
+		if idle {
+			err = errors.Join(err, b.teardown.run())
 		}
-		if buffer.size == size && len(buffer.arrived) >= count {
+		return idle
+	})
+	return true, err
+}
+
+// idleBuffer reuses a buffer if it can, and otherwise replaces those that do not fit.
+func (d *gpu) idleBuffer(count, size int) (*pictureBuffer, error) {
+	for _, buffer := range d.pool {
+		if buffer.idle.Load() && buffer.size == size && len(buffer.arrived) >= count {
 			return buffer, nil
 		}
-		unfit = i
 	}
-	if unfit >= 0 {
-		err := errors.Join(d.drain(), d.pool[unfit].teardown.run())
-		if d.pool = slices.Delete(d.pool, unfit, unfit+1); err != nil {
-			return nil, err
-		}
+	if _, err := d.dropIdleBuffers(); err != nil {
+		return nil, err
 	}
 	if len(d.pool) == maxPictureBuffers {
 		return nil, fmt.Errorf("%d chunks of frames are waiting for their Release, which is the limit", len(d.pool))
@@ -141,8 +151,8 @@ func (d *gpu) equip(b *pictureBuffer, count int) (err error) {
 // fill converts in order with the step, and copies beside the next one.
 func (d *gpu) fill(b *pictureBuffer, source int, video *media.Geometry) error {
 	// A chunk that was released unread may still be on its way out of this buffer.
-	if b.lent != nil && b.lent.Len() > 0 {
-		if err := d.compute.Wait(b.arrived[b.lent.Len()-1], 0); err != nil {
+	if b.sent > 0 {
+		if err := d.compute.Wait(b.arrived[b.sent-1], 0); err != nil {
 			return driver.Check("cuStreamWaitEvent", err)
 		}
 	}
@@ -164,6 +174,7 @@ func (d *gpu) fill(b *pictureBuffer, source int, video *media.Geometry) error {
 			return driver.Check("cuEventRecord", err)
 		}
 	}
+	b.sent = video.Frames
 	return nil
 }
 

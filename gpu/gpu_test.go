@@ -35,6 +35,12 @@ func wantError(t *testing.T, err error, cause string) {
 	}
 }
 
+func needStandIn(t *testing.T) {
+	if os.Getenv("CUDA_STANDIN") == "" {
+		t.Skip("only the stand-in driver can fail on request")
+	}
+}
+
 func TestOtherThreadsAreRefused(t *testing.T) {
 	on := devicetest.Open(t, gpu.Open)
 	arena := device.NewArena(on)
@@ -104,9 +110,7 @@ func workload(on device.Device) error {
 // TestEveryStatusIsChecked fails the first driver call, then the second, and so on.
 // The stand-in ends the process if a failure leaks anything.
 func TestEveryStatusIsChecked(t *testing.T) {
-	if os.Getenv("CUDA_STANDIN") == "" {
-		t.Skip("only the stand-in driver can fail on request")
-	}
+	needStandIn(t)
 	const moreThanAll = 300
 	var reported int
 	for nth := 1; nth <= moreThanAll; nth++ {

@@ -37,6 +37,7 @@ func (d *gpu) Alloc(bytes int) (device.Memory, error) {
 	return taken, nil
 }
 
+// allocate gives up the spare picture buffers before it gives up.
 func (d *gpu) allocate(bytes int) (cu.DevicePtr, error) {
 	if bytes <= 0 {
 		return 0, fmt.Errorf("cannot allocate %d bytes", bytes)
@@ -44,6 +45,12 @@ func (d *gpu) allocate(bytes int) (cu.DevicePtr, error) {
 	start, err := cu.MemAlloc(int64(bytes))
 	if !errors.Is(err, cu.OutOfMemory) {
 		return start, driver.Check("cuMemAlloc", err)
+	}
+	switch dropped, err := d.dropIdleBuffers(); {
+	case err != nil:
+		return 0, err
+	case dropped:
+		return d.allocate(bytes)
 	}
 	free, total, err := cu.MemInfo()
 	const mebi = 1 << 20

@@ -46,7 +46,9 @@ done
 
 export CGO_ENABLED=1
 export CGO_CFLAGS="${CGO_CFLAGS:--O2 -g} -Wno-deprecated-declarations '-I$gpu/include' '-I$include'"
-export CGO_LDFLAGS="${CGO_LDFLAGS:-} '-L$lib/stubs' '-Wl,-rpath,$lib' -Wl,-z,lazy"
+# CGO_LDFLAGS would be stored in package net, and all that imports it would be compiled again.
+export LIBRARY_PATH="$lib/stubs${LIBRARY_PATH:+:$LIBRARY_PATH}"
+export LD_RUN_PATH="$lib"
 export LD_LIBRARY_PATH="$lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
 export PATH="$PATH:$toolkit/bin"
 

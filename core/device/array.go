@@ -77,6 +77,18 @@ func (a Array) Check(on Device) error {
 	return nil
 }
 
+// CheckTransfer reports whether host is the right size to upload to the array,
+// or to download it into.
+func (a Array) CheckTransfer(on Device, host []byte) error {
+	if err := a.Check(on); err != nil {
+		return err
+	}
+	if len(host) != a.Bytes() {
+		return fmt.Errorf("%v takes %d bytes, not %d", a, a.Bytes(), len(host))
+	}
+	return nil
+}
+
 // width returns the size of the last axis.
 func (a Array) width() int {
 	if len(a.Shape) == 0 {

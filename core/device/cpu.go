@@ -6,8 +6,7 @@ import (
 	"reflect"
 )
 
-// DefaultCPULimit is the memory that NewCPU allows when it is given no limit.
-const DefaultCPULimit = 16 << 30
+const defaultCPULimit = 16 << 30
 
 var errClosed = errors.New("the device is closed")
 
@@ -20,11 +19,10 @@ type cpu struct {
 }
 
 // NewCPU returns the device that needs no accelerator. Go cannot recover from
-// running out of memory, so Alloc refuses to go past limit bytes. 0 means
-// DefaultCPULimit.
+// running out of memory, so Alloc refuses to go past limit bytes. 0 means 16 GiB.
 func NewCPU(limit int) Device {
 	if limit <= 0 {
-		limit = DefaultCPULimit
+		limit = defaultCPULimit
 	}
 	return &cpu{limit: limit, spare: make(chan *cpuPictures, spareBuffers)}
 }
@@ -86,18 +84,6 @@ func elements[T byte | int32 | uint16 | float32](array *Array) []T {
 		return nil
 	}
 	return view[T](memory.data[array.Offset:][:array.Bytes()])
-}
-
-// CheckTransfer reports whether host is the right size to upload to the array,
-// or to download it into.
-func (a Array) CheckTransfer(on Device, host []byte) error {
-	if err := a.Check(on); err != nil {
-		return err
-	}
-	if len(host) != a.Bytes() {
-		return fmt.Errorf("%v takes %d bytes, not %d", a, a.Bytes(), len(host))
-	}
-	return nil
 }
 
 func (c *cpu) Upload(dst Array, src []byte) error {

@@ -7,6 +7,10 @@
 //
 // A device belongs to the thread that opened it, so open it in a model's Load.
 // Only Frames may be used from other goroutines.
+//
+// A model needs Arena, the operations and Video. The methods Check, CheckTransfer,
+// Factor, Geometry, Split and Words are for whoever implements Device, as package
+// gpu does: with them every back end refuses the same things and reads the rest alike.
 package device
 
 import "errors"

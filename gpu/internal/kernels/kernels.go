@@ -6,6 +6,8 @@ package kernels
 import (
 	"embed"
 	"fmt"
+	"os"
+	"path/filepath"
 	"slices"
 	"sync"
 
@@ -13,7 +15,18 @@ import (
 )
 
 //go:embed *.cu
-var sources embed.FS
+var embedded embed.FS
+
+// sources returns each file's text by its name. Reading what is embedded cannot fail.
+func sources() map[string]string {
+	entries, _ := embedded.ReadDir(".")
+	files := map[string]string{}
+	for _, entry := range entries {
+		text, _ := embedded.ReadFile(entry.Name())
+		files[entry.Name()] = string(text)
+	}
+	return files
+}
 
 // Names lists every kernel.
 var Names = []string{
@@ -44,6 +57,7 @@ var (
 // Image returns a module for a compute capability such as 90, compiling it once
 // a process. That is machine code if NVRTC knows the card, since a driver
 // refuses PTX from a newer toolkit, and otherwise PTX for the driver to finish.
+// With no NVRTC it takes what Precompile left in the folder "kernels" beside the program.
 func Image(driverMajor, capability int) (string, error) {
 	compiling.Lock()
 	defer compiling.Unlock()
@@ -52,6 +66,11 @@ func Image(driverMajor, capability int) (string, error) {
 	}
 	compiler, err := nvrtc.Load(driverMajor)
 	if err != nil {
+		if program, unknown := os.Executable(); unknown == nil {
+			if image, found := precompiled(filepath.Join(filepath.Dir(program), "kernels"), driverMajor, capability); found {
+				return image, nil
+			}
+		}
 		return "", err
 	}
 	known, err := compiler.Capabilities()
@@ -75,17 +94,5 @@ func Image(driverMajor, capability int) (string, error) {
 }
 
 func compile(compiler *nvrtc.Compiler, architecture string) (string, error) {
-	entries, err := sources.ReadDir(".")
-	if err != nil {
-		return "", err
-	}
-	files := map[string]string{}
-	for _, entry := range entries {
-		text, err := sources.ReadFile(entry.Name())
-		if err != nil {
-			return "", err
-		}
-		files[entry.Name()] = string(text)
-	}
-	return compiler.Compile(files, "all.cu", architecture)
+	return compiler.Compile(sources(), "all.cu", architecture)
 }

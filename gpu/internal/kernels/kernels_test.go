@@ -15,8 +15,6 @@ import (
 	"github.com/worldtick/worldtick/internal/needs"
 )
 
-const newestMajor = 13
-
 var usage = regexp.MustCompile(`Function properties for (\w+)\s+(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads`)
 
 func TestEveryKernelCompilesWithoutSpill(t *testing.T) {
@@ -75,5 +73,21 @@ func TestImageForUnknownCards(t *testing.T) {
 	}
 	if _, err := Image(newestMajor, 20); err == nil || !strings.Contains(err.Error(), "older CUDA toolkit") {
 		t.Errorf("a card older than NVRTC gave %v", err)
+	}
+}
+
+func TestPrecompiledIsOnlyForItsCardAndDriver(t *testing.T) {
+	folder := t.TempDir()
+	if err := Precompile(folder, 90); err != nil {
+		t.Fatal(err)
+	}
+	if image, _ := precompiled(folder, newestMajor+1, 90); !strings.HasPrefix(image, "\x7fELF") {
+		t.Errorf("a newer driver got %.10q, want machine code", image)
+	}
+	if _, found := precompiled(folder, newestMajor, 80); found {
+		t.Error("another card got the code")
+	}
+	if _, found := precompiled(folder, nvrtc.OldestMajor-1, 90); found {
+		t.Error("an older driver got the code")
 	}
 }

@@ -6,6 +6,7 @@ package nvrtc
 
 /*
 #cgo LDFLAGS: -ldl
+#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <nvrtc.h>
 #include <stdlib.h>
@@ -14,6 +15,13 @@ package nvrtc
 #define FUNCTION(name) ((__typeof__(name) *)dlsym(library, #name))
 
 static const char *describe(void *library, nvrtcResult result) { return FUNCTION(nvrtcGetErrorString)(result); }
+
+static nvrtcResult version(void *library, int *major, int *minor) { return FUNCTION(nvrtcVersion)(major, minor); }
+
+static const char *location(void *library) {
+  Dl_info info;
+  return dladdr(FUNCTION(nvrtcVersion), &info) ? info.dli_fname : "";
+}
 
 static nvrtcResult countCapabilities(void *library, int *count) { return FUNCTION(nvrtcGetNumSupportedArchs)(count); }
 
@@ -45,26 +53,47 @@ import "C"
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"unsafe"
 )
 
-const oldestMajor = 12
+// OldestMajor is the oldest CUDA that is supported.
+const OldestMajor = 12
 
 // Compiler is a loaded NVRTC.
-type Compiler struct{ library unsafe.Pointer }
+type Compiler struct {
+	// Major is its version of CUDA.
+	Major   int
+	library unsafe.Pointer
+}
 
 // Load finds the newest NVRTC whose code a driver of that major version runs.
 func Load(driverMajor int) (*Compiler, error) {
 	var names cStrings
 	defer names.free()
-	for major := driverMajor; major >= oldestMajor; major-- {
+	for major := driverMajor; major >= OldestMajor; major-- {
 		if library := C.dlopen(names.add(fmt.Sprint("libnvrtc.so.", major)), C.RTLD_NOW); library != nil {
-			return &Compiler{library}, nil
+			compiler := &Compiler{major, library}
+			return compiler, compiler.loadBuiltins()
 		}
 	}
 	return nil, fmt.Errorf("cannot load libnvrtc.so.%d or an older one, as the driver needs; "+
 		"install that CUDA toolkit's NVRTC and add its folder to LD_LIBRARY_PATH", driverMajor)
+}
+
+// loadBuiltins helps an NVRTC that does not look beside itself for its second
+// library. If that is not there either, the first compilation says so.
+func (c *Compiler) loadBuiltins() error {
+	var major, minor C.int
+	if err := c.check("nvrtcVersion", C.version(c.library, &major, &minor)); err != nil {
+		return err
+	}
+	var names cStrings
+	defer names.free()
+	folder := filepath.Dir(C.GoString(C.location(c.library)))
+	C.dlopen(names.add(fmt.Sprintf("%s/libnvrtc-builtins.so.%d.%d", folder, major, minor)), C.RTLD_NOW)
+	return nil
 }
 
 func (c *Compiler) check(call string, result C.nvrtcResult) error {

@@ -137,6 +137,15 @@ func framesOverlapSteps(b *bench) {
 	}
 }
 
+// framesAfterNone converts again while a dropped chunk may still be travelling,
+// with a video of no frames between the two.
+func framesAfterNone(b *bench) {
+	array := b.zeros(tensor.Float32, 2, 3, 4, 4)
+	b.frames(device.Video{Array: array}).Release()
+	b.frames(device.Video{Array: array, Shape: []int{0, 3, 4, 4}, Strides: []int{48, 16, 4, 1}}).Release()
+	b.convertsLikeMedia(tensor.Tensor{DType: tensor.Uint8, Shape: []int{2, 3, 4, 4}, Data: b.noise(96)}, tensor.TCHW, tensor.ByteRange, 0)
+}
+
 func framesMisuse(b *bench) {
 	array := b.zeros(tensor.Float32, 2, 3, 4, 4)
 	for cause, video := range map[string]device.Video{

@@ -21,14 +21,7 @@ int retains;
 const CUcontext primary = reinterpret_cast<CUcontext>(&retains);
 thread_local std::vector<CUcontext> contexts;
 const char *current_call = "";
-
-// CUDA_STANDIN_FAIL=N fails the Nth call after the variable changed.
-bool is_planted_failure() {
-  static long setting, calls;
-  const char *text = getenv("CUDA_STANDIN_FAIL");
-  if (long now = text ? atol(text) : 0; now != setting) setting = now, calls = 0;
-  return ++calls == setting;
-}
+Countdown planted_failure{"CUDA_STANDIN_FAIL"};
 
 CUresult device_call(const char *name, CUdevice device, int rules, const std::function<void()> &body) {
   return call(name, rules | NEEDS_NO_CONTEXT, [&] {
@@ -39,6 +32,12 @@ CUresult device_call(const char *name, CUdevice device, int rules, const std::fu
 }
 
 }  // namespace
+
+bool Countdown::is_due() {
+  const char *text = getenv(variable);
+  if (long now = text ? atol(text) : 0; now != setting) setting = now, uses = 0;
+  return ++uses == setting;
+}
 
 void violation(const char *format, ...) {
   va_list arguments;
@@ -55,7 +54,7 @@ CUresult call(const char *name, int rules, const std::function<CUresult()> &body
   if (!initialised) violation("cuInit has not been called");
   if (!(rules & NEEDS_NO_CONTEXT) && (contexts.empty() || retains == 0)) violation("this thread has no current context");
   if (!(rules & CAPTURABLE) && this_thread_captures()) violation("not allowed during a capture");
-  if (!is_planted_failure()) return body();
+  if (!planted_failure.is_due()) return body();
   invalidate_capture();
   if (rules & ALWAYS_ACTS) body();
   return CUDA_ERROR_UNKNOWN;

@@ -15,12 +15,13 @@ constexpr size_t TOTAL = size_t{2} << 30;
 constexpr int GARBAGE = 0xa5;
 const size_t PAGE = sysconf(_SC_PAGESIZE);
 size_t used[2];
+Countdown planted_shortage{"CUDA_STANDIN_OUT_OF_MEMORY"};
 
 char *address(CUdeviceptr pointer) { return reinterpret_cast<char *>(pointer); }
 
 CUresult allocate(void **start, size_t size, bool pinned) {
   if (size == 0) return CUDA_ERROR_INVALID_VALUE;
-  if (size > TOTAL - used[pinned]) return CUDA_ERROR_OUT_OF_MEMORY;
+  if (planted_shortage.is_due() || size > TOTAL - used[pinned]) return CUDA_ERROR_OUT_OF_MEMORY;
   auto memory = std::make_shared<Allocation>(size, pinned);
   objects[*start = memory->start] = memory;
   used[pinned] += size;

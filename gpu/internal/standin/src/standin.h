@@ -29,6 +29,13 @@ enum Rules {
 // Runs an entry point's body under the lock, once its rules hold.
 CUresult call(const char *name, int rules, const std::function<CUresult()> &body);
 
+// A Countdown comes due at its Nth use after an environment variable was set to N.
+struct Countdown {
+  const char *variable;
+  long setting = 0, uses = 0;
+  bool is_due();
+};
+
 // An Object is whatever must be destroyed before its context is.
 struct Object {
   virtual ~Object() = default;
