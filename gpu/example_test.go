@@ -27,6 +27,9 @@ func ExampleOpen() {
 	}
 	defer frames.Release()
 	picture := media.NewI420(frames.Size())
-	fmt.Println(frames.ToI420(0, picture), picture.Y, picture.U, picture.V)
-	// Output: <nil> [235 235 235 235] [128] [128]
+	if err := frames.ToI420(0, picture); err != nil {
+		log.Panic(err)
+	}
+	fmt.Printf("Y %d, U %d, V %d\n", picture.Y, picture.U, picture.V)
+	// Output: Y [235 235 235 235], U [128], V [128]
 }
