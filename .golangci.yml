@@ -43,9 +43,9 @@ linters:
             - {pkg: github.com/worldtick/worldtick/internal/sim, desc: the server does not link the simulator}
             - {pkg: testing, desc: the server does not link the testing package}
         pion:
-          files: ["!**/internal/rtc/**", "!**/internal/codec/**", "!**/internal/e2e/**/*_test.go", "!**/internal/e2e/*_test.go", "!**/sim/**"]
+          files: ["!**/internal/rtc/**", "!**/internal/codec/**", "!**/internal/bench/**", "!**/internal/e2e/*_test.go", "!**/sim/**"]
           deny:
-            - {pkg: github.com/pion, desc: "only rtc, codec and sim speak to pion"}
+            - {pkg: github.com/pion, desc: "only rtc, codec, and clients for tests and benchmarks speak to pion"}
     forbidigo:
       analyze-types: true
       forbid:

@@ -31,7 +31,7 @@ const (
 	Accepted NoteKind = "accepted"
 	// Rejected has Text, the error that the player got.
 	Rejected NoteKind = "rejected"
-	// Started means that a generation's rollout is ready. It has Shape, Inputs and QueueCapacity.
+	// Started means that a generation's rollout is ready. It has Shape, Inputs, Events and QueueCapacity.
 	Started NoteKind = "started"
 	// Skipped has Took, the input time that the clock jumped over.
 	Skipped NoteKind = "skipped"
@@ -73,9 +73,11 @@ type Note struct {
 	Info     *model.Info
 	Inputs   map[string]model.Value
 	Shape    model.Shape
-	Message  []byte
-	Text     string
-	Event    input.Event
+	// Events are the text events that the rollout takes.
+	Events  []input.TextEvent
+	Message []byte
+	Text    string
+	Event   input.Event
 	// Held are the supported keys that the session takes to be down, sorted.
 	Held []string
 

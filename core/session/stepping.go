@@ -194,7 +194,7 @@ func (m *machine) onStarted(e started) {
 		m.send(m.catalogue)
 	}
 	m.setShape(e.shape)
-	m.note(Note{Kind: Started, Shape: e.shape, Inputs: m.inputs, QueueCapacity: m.playout.capacity})
+	m.note(Note{Kind: Started, Shape: e.shape, Inputs: m.inputs, Events: e.spec.Events, QueueCapacity: m.playout.capacity})
 }
 
 func (m *machine) setShape(shape model.Shape) {

@@ -15,6 +15,8 @@ import (
 type Player struct {
 	// Input takes the events, which may all be pushed before the first step.
 	Input *input.Pipeline
+	// Spec is what the rollout takes.
+	Spec input.Spec
 
 	host    *Host
 	rollout *Rollout
@@ -46,9 +48,9 @@ func (h *Host) Play(ctx context.Context, info *model.Info, given map[string]mode
 		if p.rollout, err = Start(ctx, h.Model, info, model.Start{Inputs: inputs}, h.Limits); err != nil {
 			return err
 		}
-		spec := p.rollout.Spec()
-		spec.Keys = info.Input.Keys
-		if p.Input, err = input.NewPipeline(spec, options); err != nil {
+		p.Spec = p.rollout.Spec()
+		p.Spec.Keys = info.Input.Keys
+		if p.Input, err = input.NewPipeline(p.Spec, options); err != nil {
 			return err
 		}
 		p.shape, err = p.rollout.Shape()
