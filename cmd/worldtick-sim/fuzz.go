@@ -111,7 +111,7 @@ func (f *fuzzCommand) run(command *cobra.Command) error {
 	}
 	if len(report.Unreached) == 0 {
 		fmt.Fprintln(out, "Every mark was reached.")
-	} else {
+	} else if cutShort := f.FailFast && report.Failed > 0; !cutShort {
 		fmt.Fprintf(out, "Marks never reached:\n  %s\n", strings.Join(report.Unreached, "\n  "))
 	}
 	fmt.Fprintln(out, report.Tally)

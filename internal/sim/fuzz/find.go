@@ -66,14 +66,16 @@ func (c *campaign) investigate(ctx context.Context, p plan, find *Find) *Find {
 	})
 
 	// Keep what tells of the failure, and nothing that comes after it.
-	short, failure := *find.Scenario, mainFailure(find.Result)
-	short.Description, short.Expect = headline(failure.String()), unmet(find.Scenario, find.Result)
-	if failure.Rule != outcome.Expect {
-		short.Expect = nil
-		short.Duration = min(short.Duration, wholeSeconds(failure.At+time.Second))
+	failure := mainFailure(find.Result)
+	bare := *find.Scenario
+	bare.Description, bare.Expect = headline(failure), nil
+	if failure.Rule == outcome.Expect {
+		bare.Expect = unmet(find.Scenario, find.Result)
 	}
-	if !keepIfSame(ctx, &short) {
-		find.Scenario.Description = short.Description
+	cut := bare
+	cut.Duration = min(bare.Duration, wholeSeconds(failure.At+time.Second))
+	if !keepIfSame(ctx, &cut) && !keepIfSame(ctx, &bare) {
+		find.Scenario.Description = bare.Description
 	}
 	return find
 }
@@ -106,10 +108,15 @@ func symptomOf(s *scenario.Scenario, result *outcome.Result) string {
 	if missed := unmet(s, result); failure.Rule == outcome.Expect && len(missed) > 0 {
 		return missed[0].Metric.Name + missed[0].Op
 	}
-	return failure.Rule + particulars.ReplaceAllString(headline(failure.Message), "")
+	return failure.Rule + particulars.ReplaceAllString(headline(failure), "")
 }
 
-func headline(message string) string {
-	line, _, _ := strings.Cut(message, "\n")
+// headline is a failure in one line. That of a crash is the first that the child printed, which names the cause.
+func headline(failure outcome.Failure) string {
+	line, rest, _ := strings.Cut(failure.String(), "\n")
+	if failure.Rule == outcome.Crash {
+		cause, _, _ := strings.Cut(rest, "\n")
+		return line + " " + cause
+	}
 	return line
 }

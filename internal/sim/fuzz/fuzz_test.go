@@ -3,10 +3,12 @@ package fuzz
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strconv"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/worldtick/worldtick/internal/mark"
 	"github.com/worldtick/worldtick/internal/scenario"
@@ -115,6 +117,25 @@ clients:
 `
 	if got := string(saved.Marshal()); got != want {
 		t.Errorf("shrunk to\n%s", got)
+	}
+}
+
+func TestCrashesAreToldApartByTheirCause(t *testing.T) {
+	report := mustRun(t, pretend(func(s *scenario.Scenario, result *outcome.Result) {
+		cause := "panic: nil map"
+		if s.Server.InputPolicy == "eager" {
+			cause = "panic: closed channel"
+		}
+		if s.Duration > time.Second {
+			result.Failures = []outcome.Failure{{Rule: outcome.Crash, Message: "crashed:\n" + cause + "\ngoroutine 1"}}
+		}
+	}))
+	var got []string
+	for _, find := range report.Finds {
+		got = append(got, fmt.Sprint(find.Scenario.Description, find.Scenario.Expect))
+	}
+	if slices.Sort(got); !slices.Equal(got, []string{"crashed: panic: closed channel[]", "crashed: panic: nil map[]"}) {
+		t.Errorf("got %q", got)
 	}
 }
 

@@ -126,6 +126,9 @@ func (r *recovery) pressedKeys(client *scenario.Client) (keys []string) {
 
 // timeToFree is the longest that someone who has gone can keep a place or the worker.
 func (r *recovery) timeToFree() time.Duration {
+	if len(r.world.Clients) == 0 {
+		return 0
+	}
 	server := &r.Server
 	held := max(server.SilenceTimeout, server.ConnectTimeout) + server.ResumeGrace
 	return wholeSeconds(handshake + held + r.forecast.stalled + r.pace.round)
