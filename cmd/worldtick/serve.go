@@ -82,7 +82,7 @@ func serve(ctx context.Context, chosen *settings.Settings, out io.Writer, log *s
 		return cli.BadInput(err)
 	}
 	announce(chosen, server.URL(listener), out)
-	return errors.Join(server.Serve(ctx, listener), outputs.close())
+	return errors.Join(server.Serve(ctx, listener), outputs.close(ctx))
 }
 
 func chosenModel(chosen *settings.Settings, clk clock.Clock, log *slog.Logger) (model.Model, error) {

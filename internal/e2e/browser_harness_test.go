@@ -40,6 +40,8 @@ func startChromiumWith(t testing.TB, options ...chromedp.ExecAllocatorOption) *b
 	options = slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(needs.Program(t, "chromium")), chromedp.DisableGPU, chromedp.StartTimeout(patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		// With no GPU, the spinner alone keeps a core busy.
+		chromedp.Flag("force-prefers-reduced-motion", true),
 	}, options)
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
 	t.Cleanup(stopAllocator)
@@ -77,7 +79,7 @@ func (b *browser) open(url string, prepare ...chromedp.Action[chromedp.Void]) *t
 	})
 	p := &tab{b.t, ctx, closeTab}
 	p.do(prepare...)
-	p.do(chromedp.EmulateViewport(1100, 760), chromedp.Navigate(url))
+	p.do(chromedp.EmulateViewport(880, 730), chromedp.Navigate(url))
 	return p
 }
 
@@ -179,10 +181,12 @@ func (p *tab) playsPattern() {
 	p.waitColour(blue)
 }
 
-// screenshot saves the page in the folder that WORLDTICK_SCREENSHOTS names, if it is set.
+const screenshotsVariable = "WORLDTICK_SCREENSHOTS"
+
+// screenshot saves the page in the folder that screenshotsVariable names, if it is set.
 func (p *tab) screenshot(name string) {
 	p.t.Helper()
-	folder := os.Getenv("WORLDTICK_SCREENSHOTS")
+	folder := os.Getenv(screenshotsVariable)
 	if folder == "" {
 		return
 	}

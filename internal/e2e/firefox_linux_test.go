@@ -119,7 +119,7 @@ func (f *firefox) playsPattern() {
 func TestFirefoxOnTheSameMachine(t *testing.T) {
 	laptop, _ := twoMachines(t)
 	laptop.serve()
-	laptop.firefox("http://"+servedAt).playsPattern()
+	laptop.firefox("http://" + servedAt).playsPattern()
 }
 
 // Firefox pairs no loopback address, so the hint's way round it is tested too.

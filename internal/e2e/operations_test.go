@@ -33,8 +33,8 @@ func TestSIGTERMLetsPlayersFinish(t *testing.T) {
 
 func TestSIGTERMTellsPlayersAndFinishesItsFiles(t *testing.T) {
 	t.Parallel()
-	profile := filepath.Join(t.TempDir(), "profile.jsonl")
-	s := servePattern(t, "--drain-timeout", "100ms", "--profile", profile, "--log-format", "json")
+	profile, recordings := filepath.Join(t.TempDir(), "profile.jsonl"), t.TempDir()
+	s := servePattern(t, "--drain-timeout", "100ms", "--profile", profile, "--record", recordings, "--log-format", "json")
 	player, _ := play(t, s.url)
 	player.act("keydown", "w")
 	s.waitMetric("worldtick_input_to_send_seconds_count", 1)
@@ -49,6 +49,11 @@ func TestSIGTERMTellsPlayersAndFinishesItsFiles(t *testing.T) {
 		return record["metric"] == "input_to_window_write_s" && record["count"] == 1.0
 	}) {
 		t.Errorf("the profile has no summary of the key press: %v", profileRecords(t, profile))
+	}
+	if saved, _ := filepath.Glob(filepath.Join(recordings, "*.yaml")); len(saved) != 1 {
+		t.Errorf("the recordings are %v", saved)
+	} else if text, _ := os.ReadFile(saved[0]); !strings.Contains(string(text), "key: w") {
+		t.Errorf("the recording has no key press:\n%s", text)
 	}
 	for line := range strings.Lines(s.output.String()) {
 		if !json.Valid([]byte(line)) {
@@ -155,6 +160,7 @@ func TestAServerThatCannotStartSaysWhy(t *testing.T) {
 		{[]string{"--resume-grace", "30"}, 2, "--resume-grace: 30 has no unit"},
 		{[]string{"--web-dir", t.TempDir()}, 2, "request_session.html"},
 		{[]string{"--profile", t.TempDir()}, 2, "folder"},
+		{[]string{"--record", earlier + "/recordings", "--profile", earlier}, 2, "--record needs a folder"},
 		{[]string{"--listen", "127.0.0.1:" + running.port, "--profile", earlier}, 1, "choose another port"},
 		{[]string{"--model", "pattern", "--model-opt", "size=4096x4096"}, 1, "4096x4096"},
 		{[]string{"--", "no-such-program"}, 1, "no-such-program"},

@@ -9,6 +9,7 @@ import (
 	"regexp"
 	"strings"
 	"testing"
+	"time"
 
 	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
@@ -80,7 +81,20 @@ func TestTheDefaultServerPlaysFlyover(t *testing.T) {
 	page.keyDown("w")
 	page.waitText("#latency", "ms")
 	page.waitText("#frame-rate", "fps")
+	// Long enough for the figures in the screenshot to settle.
+	for end := time.Now().Add(3 * time.Second); os.Getenv(screenshotsVariable) != "" && time.Now().Before(end); {
+		page.keyUp("w")
+		page.keyDown("w")
+		page.waitFrames(15)
+	}
 	page.screenshot("flying")
+
+	page.do(chromedp.EmulateViewport(360, 740))
+	page.waitFor("innerWidth === 360")
+	page.screenshot("narrow")
+	if width := evaluate[int](page, "document.documentElement.scrollWidth"); width > 360 {
+		t.Errorf("in a phone's window the page is %d pixels wide", width)
+	}
 }
 
 func TestLosingTheFocusReleasesKeys(t *testing.T) {
@@ -186,6 +200,9 @@ func TestEndingsAreExplained(t *testing.T) {
 		page := browser.open(servePattern(t, args...).url)
 		page.waitText("#notice", want)
 		page.waitState("ended")
+		if !evaluate[bool](page, "toast.hidden") {
+			t.Errorf("beside the ending, the page still says %q", page.text("#toast"))
+		}
 		page.close()
 	}
 }
@@ -215,6 +232,8 @@ func TestLoggingIn(t *testing.T) {
 
 	// Another name for the server has no cookie yet.
 	link := fmt.Sprintf("http://localhost:%s/login?token=%s", s.port, token)
+	page.do(chromedp.Navigate(link + "-outdated"))
+	page.waitText("#notice", "token in that link is not")
 	page.do(chromedp.Navigate(link))
 	page.waitState("playing")
 	if address := evaluate[string](page, "location.href + document.cookie"); address != "http://localhost:"+s.port+"/" {

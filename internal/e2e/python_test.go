@@ -17,9 +17,13 @@ import (
 	"github.com/worldtick/worldtick/internal/needs"
 )
 
+func workerExample(name string) string {
+	return filepath.Join(needs.Root(), "core/models/process/python/examples", name)
+}
+
 func servePython(t *testing.T, example string, modules ...string) *server {
 	t.Helper()
-	return serve(t, "--", needs.Python(t, modules...), filepath.Join(needs.Root(), "core/models/process/python/examples", example))
+	return serve(t, "--", needs.Python(t, modules...), workerExample(example))
 }
 
 func TestChromiumPlaysThePyTorchExample(t *testing.T) {
@@ -73,8 +77,19 @@ func TestChromiumStartsAModelFromAnUploadedImage(t *testing.T) {
 
 func TestAnotherWebRTCStackPlaysPattern(t *testing.T) {
 	t.Parallel()
+	serve(t, "--model", "pattern", "--model-opt", "size=832x480").playsInAiortc()
+}
+
+func TestAnotherWebRTCStackPlaysThePythonPattern(t *testing.T) {
+	t.Parallel()
+	servePython(t, "pattern.py", "numpy").playsInAiortc()
+}
+
+func (s *server) playsInAiortc() {
+	t := s.t
+	t.Helper()
 	python, probe := needs.Python(t, "aiortc", "aiohttp", "numpy"), needs.Shared(t, "tools/webrtc_probe.py")
-	s := serve(t, "--model", "pattern", "--model-opt", "size=832x480").waitReady()
+	s.waitReady()
 	command := exec.CommandContext(t.Context(), python, probe, "--port", s.port, "--pid", strconv.Itoa(s.command.Process.Pid), "--presses", "1")
 	var problems bytes.Buffer
 	command.Stderr = &problems

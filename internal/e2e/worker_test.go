@@ -1,13 +1,11 @@
 package e2e
 
 import (
-	"encoding/json"
 	"fmt"
 	"net/http"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"testing"
 
@@ -81,27 +79,6 @@ func TestWorkerThatCannotLoadStopsTheServer(t *testing.T) {
 	s := startProcess(t, exec.Command(worldtick(t), "serve", "--listen", "127.0.0.1:0", "--", needs.Python(t), "-c", "import flash_attn_9"))
 	if code := s.exitCode(); code != 1 || !strings.Contains(s.output.String(), "it printed: ModuleNotFoundError") {
 		t.Errorf("the server exited with %d", code)
-	}
-}
-
-func workerExample(name string) string {
-	return filepath.Join(needs.Root(), "core", "models", "process", "python", "examples", name)
-}
-
-func TestWorkerPatternPlaysInAiortc(t *testing.T) {
-	t.Parallel()
-	probe, python := needs.Shared(t, "tools/webrtc_probe.py"), needs.Python(t, "aiortc", "aiohttp", "numpy")
-	s := serve(t, "--", python, workerExample("pattern.py")).waitReady()
-	command := exec.CommandContext(t.Context(), python, probe, "--port", s.port, "--pid", strconv.Itoa(s.command.Process.Pid), "--presses", "1")
-	command.Stderr = t.Output()
-	output, err := command.Output()
-	var result struct {
-		Size   [2]int `json:"size"`
-		Chunks int    `json:"chunks_done"`
-		Errors int    `json:"errors"`
-	}
-	if err != nil || json.Unmarshal(output, &result) != nil || result.Size != [2]int{832, 480} || result.Chunks == 0 || result.Errors != 0 {
-		t.Fatalf("%v: %s", err, output)
 	}
 }
 

@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/pion/ice/v4"
-	"github.com/pion/stun/v4"
 	"github.com/pion/webrtc/v4"
 )
 
@@ -88,7 +87,7 @@ func (e *Endpoint) checkAddresses(routes []route) []Finding {
 func (e *Endpoint) checkServer(ctx context.Context, server ICEServer) Finding {
 	url := server.URLs[0]
 	want, cure := webrtc.ICECandidateTypeSrflx, "check its name, its port and the firewall"
-	if uri, _ := stun.ParseURI(url); isTURN(uri) {
+	if isTURN(url) {
 		want, cure = webrtc.ICECandidateTypeRelay, "check its name, its port, the firewall, the secret in turn_secret_file and both machines' clocks"
 	}
 	settings := webrtc.SettingEngine{LoggerFactory: pionLog{logger: e.Logger}}

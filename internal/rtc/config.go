@@ -5,8 +5,6 @@ import (
 	"fmt"
 	"net/netip"
 	"time"
-
-	"github.com/pion/stun/v4"
 )
 
 // Config holds the network settings. Start from DefaultConfig.
@@ -84,11 +82,10 @@ func (c Config) Validate() error {
 func (c Config) validateServers() error {
 	for i, url := range c.ICEServers {
 		// The URL is left out of this message, since people put passwords in them.
-		uri, err := stun.ParseURI(url)
-		if err != nil || !validHost(uri.Host) {
+		if !validServer(url) {
 			return fmt.Errorf("ice_servers entry %d is not a server's URL; write it like stun:HOST:3478 or turn:HOST:3478?transport=tcp, with no user name", i+1)
 		}
-		if isTURN(uri) && c.TURNSecretFile == "" {
+		if isTURN(url) && c.TURNSecretFile == "" {
 			return fmt.Errorf("ice_servers has %s, which needs credentials; set turn_secret_file", url)
 		}
 	}

@@ -150,16 +150,16 @@ func secretFile(t *testing.T, content string) string {
 
 func TestBadSettingsAreNamed(t *testing.T) {
 	for want, change := range map[string]func(*Config){
-		"ice_bind is":           func(c *Config) { c.Bind = "127.0.0.1:80" },
-		"ice_port is":           func(c *Config) { c.Port = 70000 },
-		"without public_addr":   func(c *Config) { c.PublicPort = 80 },
-		"port in public_port":   func(c *Config) { c.PublicAddress = "203.0.113.9:80" },
-		"nobody can connect":    func(c *Config) { c.PublicAddress = "0.0.0.0" },
-		"bits a second":         func(c *Config) { c.MaxBitrate = 4000 },
-		"entry 1 is not":        func(c *Config) { c.ICEServers = []string{"turn:name@127.0.0.1"} },
-		"set turn_secret_file":  func(c *Config) { c.ICEServers = []string{"turn:127.0.0.1"} },
-		"must hold the secret":  func(c *Config) { c.TURNSecretFile = secretFile(t, "\n") },
-		"turn_secret_file: ope": func(c *Config) { c.TURNSecretFile = t.TempDir() + "/absent" },
+		"ice_bind is":          func(c *Config) { c.Bind = "127.0.0.1:80" },
+		"ice_port is":          func(c *Config) { c.Port = 70000 },
+		"without public_addr":  func(c *Config) { c.PublicPort = 80 },
+		"port in public_port":  func(c *Config) { c.PublicAddress = "203.0.113.9:80" },
+		"nobody can connect":   func(c *Config) { c.PublicAddress = "0.0.0.0" },
+		"bits a second":        func(c *Config) { c.MaxBitrate = 4000 },
+		"entry 1 is not":       func(c *Config) { c.ICEServers = []string{"turn:name@127.0.0.1"} },
+		"set turn_secret_file": func(c *Config) { c.ICEServers = []string{"turn:127.0.0.1"} },
+		"must hold the secret": func(c *Config) { c.TURNSecretFile = secretFile(t, "\n") },
+		"turn_secret_file: ":   func(c *Config) { c.TURNSecretFile = t.TempDir() + "/absent" },
 	} {
 		config := DefaultConfig()
 		change(&config)
@@ -167,4 +167,24 @@ func TestBadSettingsAreNamed(t *testing.T) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}
+}
+
+// The Host header ends up in the answer, which must stay one candidate to a line.
+func FuzzHost(f *testing.F) {
+	for _, host := range []string{"localhost:9000", "[fe80::1%25eth0]:80", "[::ffff:10.0.0.1]", "a.example:99999", "10.0.0.1:80\r\na=x"} {
+		f.Add(host, false)
+	}
+	f.Fuzz(func(t *testing.T, host string, tls bool) {
+		address := parseHost(Offer{Host: host, TLS: tls})
+		if address.Port() == 0 {
+			t.Fatalf("%q has no port", host)
+		}
+		if !address.IsValid() {
+			return
+		}
+		line := route{true, address}.candidate(0)
+		if _, err := ice.UnmarshalCandidate(line); err != nil || strings.ContainsAny(line, "\r\n%") {
+			t.Errorf("%q is announced as %q: %v", host, line, err)
+		}
+	})
 }

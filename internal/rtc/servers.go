@@ -6,13 +6,16 @@ import (
 	"encoding/base64"
 	"fmt"
 	"net/netip"
-	"os"
 	"regexp"
 	"strings"
 
 	"github.com/pion/stun/v4"
 	"github.com/pion/webrtc/v4"
+
+	"github.com/worldtick/worldtick/internal/textfile"
 )
+
+const maxSecretBytes = 4096
 
 // ICEServer is a STUN or TURN server, in the form of a browser's RTCIceServer.
 type ICEServer struct {
@@ -26,7 +29,7 @@ func (e *Endpoint) ICEServers() []ICEServer {
 	servers := make([]ICEServer, len(e.config.ICEServers))
 	for i, url := range e.config.ICEServers {
 		servers[i].URLs = []string{url}
-		if uri, _ := stun.ParseURI(url); isTURN(uri) {
+		if isTURN(url) {
 			servers[i].Username, servers[i].Credential = e.turnCredentials()
 		}
 	}
@@ -62,22 +65,32 @@ func readSecret(path string) (string, error) {
 	if path == "" {
 		return "", nil
 	}
-	content, err := os.ReadFile(path)
+	content, err := textfile.Read(path, maxSecretBytes)
 	if err != nil {
 		return "", fmt.Errorf("turn_secret_file: %w", err)
 	}
-	secret := strings.TrimSpace(strings.TrimPrefix(string(content), "\ufeff"))
-	if secret == "" || strings.ContainsAny(secret, "\r\n\x00") {
-		return "", fmt.Errorf("turn_secret_file %s must hold the secret alone, as one line of UTF-8", path)
+	secret := strings.TrimSpace(string(content))
+	if secret == "" || strings.Contains(secret, "\n") {
+		return "", fmt.Errorf("turn_secret_file %s must hold the secret alone, on one line", path)
 	}
 	return secret, nil
 }
 
-func isTURN(uri *stun.URI) bool {
-	return uri.Scheme == stun.SchemeTypeTURN || uri.Scheme == stun.SchemeTypeTURNS
-}
+func isTURN(url string) bool { return strings.HasPrefix(url, "turn") }
 
-var hostName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,253}$`)
+var (
+	hostName = regexp.MustCompile(`^[A-Za-z0-9_.-]{1,253}$`)
+	// serverURL is what browsers take. pion's parser takes more, and never returns from turn:[::1]3478.
+	serverURL = regexp.MustCompile(`^(stun|turn)s?:(\[[0-9A-Fa-f:.]+\]|[A-Za-z0-9_.-]+)(:[0-9]+)?(\?transport=(udp|tcp))?$`)
+)
+
+func validServer(url string) bool {
+	if !serverURL.MatchString(url) {
+		return false
+	}
+	uri, err := stun.ParseURI(url)
+	return err == nil && validHost(uri.Host) && uri.Port > 0 && uri.Port <= 65535
+}
 
 func validHost(host string) bool {
 	_, err := netip.ParseAddr(host)

@@ -131,14 +131,6 @@ func (c *peekedConn) Read(buffer []byte) (int, error) {
 	return n, nil
 }
 
-// CloseWrite lets net/http finish a refusal before it closes, so that the client can read it.
-func (c *peekedConn) CloseWrite() error {
-	if half, ok := c.Conn.(interface{ CloseWrite() error }); ok {
-		return half.CloseWrite()
-	}
-	return nil
-}
-
 // mediaConn shows pion made-up IPv4 addresses. It sorts connections by address
 // and family, which a tunnel or a proxy changes; only the credentials should count.
 // The remote one is from a reserved block: pion echoes it, and Firefox refuses loopback.

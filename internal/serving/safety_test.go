@@ -15,6 +15,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/worldtick/worldtick/internal/serving/guard"
 )
 
 func TestTheTokenCoversWhatCostsOrTells(t *testing.T) {
@@ -178,4 +180,26 @@ func TestTLSFollowsItsFiles(t *testing.T) {
 	writeFile(t, folder, "cert.pem", "half written")
 	fetchPage(first)
 	fetchPage(writeCertificate(t, &config, folder, time.Minute))
+}
+
+// A token that was read as empty would switch the guard off.
+func FuzzToken(f *testing.F) {
+	for _, text := range []string{"secret\n", " \t", "two words", "a+b/c=", "naïve"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		config := Config{Token: text}
+		token, err := config.secret()
+		if err != nil || !config.HasToken() {
+			return
+		}
+		request := &http.Request{Header: http.Header{}}
+		gate := guard.NewToken(token)
+		if gate.Allows(request) {
+			t.Errorf("%q lets everyone in", text)
+		}
+		if request.Header.Set("Authorization", "Bearer "+token); !gate.Allows(request) {
+			t.Errorf("%q lets nobody in", text)
+		}
+	})
 }

@@ -90,7 +90,7 @@ func (t *Token) Login(w http.ResponseWriter, r *http.Request) {
 	if t.required {
 		// A token has no spaces, so these are the plus signs of one pasted into a link.
 		if !t.isSecret(strings.ReplaceAll(r.FormValue("token"), " ", "+")) {
-			refuse(w, "that is not this server's token")
+			refuseLogin(w, r)
 			return
 		}
 		http.SetCookie(w, &http.Cookie{
@@ -105,6 +105,15 @@ func (t *Token) Login(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	http.Redirect(w, r, "/", http.StatusSeeOther)
+}
+
+// refuseLogin sends a person who followed a link on to the page, which explains and asks again.
+func refuseLogin(w http.ResponseWriter, r *http.Request) {
+	if r.Method == http.MethodGet && strings.Contains(r.Header.Get("Accept"), "text/html") {
+		http.Redirect(w, r, "/#wrong-token", http.StatusSeeOther)
+		return
+	}
+	refuse(w, "that is not this server's token")
 }
 
 func refuse(w http.ResponseWriter, why string) {

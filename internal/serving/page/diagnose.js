@@ -2,6 +2,7 @@
 
 import { sentence } from "./notice.js";
 
+const shownAddresses = 4;
 const noNetwork =
   "This browser found no network interface to use for WebRTC. It does not count loopback, even for a server on " +
   "the same machine. Connect to any network, or turn off the extension or policy that blocks WebRTC.";
@@ -25,7 +26,14 @@ export function connectionProblem(peer, hint) {
   }
   const cause = sentence(hint) ||
     "A firewall, or a proxy that passes only HTTP, is in the way. Open the server's media port, or configure a TURN server.";
-  return `The page reached the server, but the video cannot.\n${cause}`;
+  return `The page reached the server, but the video cannot.\n${cause}\n${addressesTried(peer)}`.trim();
+}
+
+/** @param {RTCPeerConnection} peer */
+function addressesTried(peer) {
+  const candidates = peer.remoteDescription?.sdp.matchAll(/^a=candidate:\S+ 1 (\S+) \d+ (\S+) (\d+)/gm) ?? [];
+  const tried = new Set([...candidates].map(([, protocol, ip, port]) => `${protocol.toLowerCase()} ${ip.includes(":") ? `[${ip}]` : ip}:${port}`));
+  return tried.size > 0 ? `The server offered ${[...tried].slice(0, shownAddresses).join(", ")}.` : "";
 }
 
 /** @param {number} bytesReceived @returns {string} why frames that the server has sent are not on screen */

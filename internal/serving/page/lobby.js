@@ -41,6 +41,10 @@ export async function whenReady() {
 
 async function askForToken() {
   let text = "This server needs a token. Open the login link that you were given, or paste the token here.";
+  if (location.hash === "#wrong-token") {
+    text = "The token in that link is not this server's. Ask for a new link, or paste the token here.";
+    history.replaceState(null, "", location.pathname);
+  }
   for (;;) {
     const answer = await ask({
       state: "login", title: "Log in", text, button: "Log in",

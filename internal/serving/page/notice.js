@@ -56,7 +56,11 @@ export function toast(text) {
   line.textContent = text;
   line.hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => (line.hidden = true), toastMs);
+  toastTimer = setTimeout(hideToast, toastMs);
+}
+
+export function hideToast() {
+  byId("toast").hidden = true;
 }
 
 /** Turns one of the server's messages into a sentence. @param {string} text */

@@ -8,7 +8,7 @@ import { ask } from "./form.js";
 import { Keyboard } from "./keyboard.js";
 import { Link } from "./link.js";
 import { showFailure, whenReady } from "./lobby.js";
-import { sentence, showNotice, showPicture } from "./notice.js";
+import { hideToast, sentence, showNotice, showPicture } from "./notice.js";
 import { Session } from "./session.js";
 import { savedTicket, saveTicket } from "./ticket.js";
 
@@ -100,6 +100,7 @@ export class Player {
 
   /** @param {Ending} ending */
   async #afterEnding({ reason, error }) {
+    hideToast();
     if (reason !== "lost") saveTicket(null);
     if (reason === "new_inputs") return;
     if (reason === "lost" || reason === "shutdown") {
