@@ -8,4 +8,6 @@ soak: ## Connect 1,000 times, then play ten sessions for ten minutes, under the 
 screenshot: ## Take docs/images/player.png again; its figures are live, so use an idle machine
 	mkdir -p build/screenshots
 	WORLDTICK_SCREENSHOTS="$(CURDIR)/build/screenshots" go test ./internal/e2e -run '^TestTheDefaultServerPlaysFlyover$$' -count=1
-	cp build/screenshots/TestTheDefaultServerPlaysFlyover-flying.png docs/images/player.png
+	@# Six bits a colour look the same, in two thirds of the bytes.
+	ffmpeg -v error -y -i build/screenshots/TestTheDefaultServerPlaysFlyover-flying.png -pix_fmt rgb24 -pred mixed \
+		-vf "lutrgb=r='bitand(val,252)+2':g='bitand(val,252)+2':b='bitand(val,252)+2'" docs/images/player.png

@@ -10,7 +10,6 @@ import (
 	"github.com/pion/webrtc/v4"
 
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/mark"
 )
 
 const (
@@ -20,8 +19,6 @@ const (
 	// the message and that packet's acknowledgement always leave in one order.
 	settleTime = 1009 * time.Nanosecond
 )
-
-var markNotReading = mark.New("rtc: a player did not read its messages")
 
 // Session is the server's side of one player's connection. *session.Conn is one.
 type Session interface {
@@ -184,7 +181,6 @@ func (p *player) sendQueued() {
 	channel := p.channel.Load()
 	for _, message := range messages {
 		if channel.BufferedAmount() > maxUnsent {
-			markNotReading.Hit()
 			p.endpoint.Logger.Warn("hanging up on a player that does not read its messages", "session", p.session.Session())
 			p.lost.fire()
 			return
