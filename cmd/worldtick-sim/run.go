@@ -15,6 +15,7 @@ import (
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/suite"
+	"github.com/worldtick/worldtick/internal/sim/world"
 )
 
 type runFlags struct {
@@ -72,6 +73,9 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	var results []*outcome.Result
 	failed := 0
 	for result, err := range suite.Run(command.Context(), files, f.Options) {
+		if errors.As(err, new(*world.SetupError)) {
+			return cli.BadInput(err)
+		}
 		if err == nil {
 			err = f.print(out, result)
 		}

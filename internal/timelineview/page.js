@@ -143,6 +143,9 @@ function drawWay(input) {
   }
   line(colour.way, 2.5, ...points);
   points.forEach(([x, y], i) => i % 2 || dot(colour.way, x, y));
+  // The lane leaves out a label that has no room, so this one goes on the left.
+  const text = input.t ?? "";
+  label(text, points[0][0] - 9 - pen.measureText(text).width, points[0][1], Infinity);
 }
 
 function draw() {

@@ -103,6 +103,18 @@ func (a *Auditor) OldestSession() int {
 	return 0
 }
 
+// SessionsOf returns the names under which a client's sessions are in the trace.
+func (a *Auditor) SessionsOf(client string) (names []string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, b := range a.books {
+		if b.client == client {
+			names = append(names, b.name)
+		}
+	}
+	return names
+}
+
 // Read returns the server's metrics as they stand.
 func (a *Auditor) Read() meter.Sheet {
 	a.mu.Lock()

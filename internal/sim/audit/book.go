@@ -17,9 +17,10 @@ const ParkLanes = loop.Lane(1 << 16)
 // book is what the Auditor knows of one session. Its times count from the start of the run.
 type book struct {
 	*Auditor
-	id     int
-	name   string
-	origin time.Duration
+	id int
+	// name is the session's in the trace, and client its player's.
+	name, client string
+	origin       time.Duration
 
 	waiting, placed, connected, everConnected, closed bool
 	// asked is set once the player has asked for frames, and resting once they have all played.
@@ -63,7 +64,7 @@ func (a *Auditor) Observe(note *session.Note) {
 func (a *Auditor) open(note *session.Note) *book {
 	origin := a.loop.Since(note.Origin)
 	b := &book{
-		Auditor: a, id: note.Session, name: fmt.Sprintf("session %d", note.Session),
+		Auditor: a, id: note.Session, name: fmt.Sprintf("session %d", note.Session), client: note.Label,
 		origin: origin, heardAt: origin, rollouts: map[int]*rollout{},
 	}
 	a.books[b.id], a.live = b, append(a.live, b)

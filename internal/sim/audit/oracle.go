@@ -86,23 +86,27 @@ func (s *stamped) Check(picture *media.I420, exact bool, _ uint32) (uint32, erro
 
 // convert turns packed RGB into I420 by the rules in package media's comment.
 func convert(rgb []byte, size media.Size, dst *media.I420) {
+	stride := 3 * size.Width
 	for y := 0; y < dst.Height; y += 2 {
+		top, bottom := rgb[y*stride:][:stride], rgb[min(y+1, size.Height-1)*stride:][:stride]
+		upper, lower := dst.Y[y*dst.Width:], dst.Y[(y+1)*dst.Width:]
+		u, v := dst.U[y/2*(dst.Width/2):], dst.V[y/2*(dst.Width/2):]
 		for x := 0; x < dst.Width; x += 2 {
-			r, g, b := 2, 2, 2
-			for corner := range 4 {
-				px, py := x+corner&1, y+corner>>1
-				pixel := rgb[3*(min(py, size.Height-1)*size.Width+min(px, size.Width-1)):][:3]
-				pr, pg, pb := int(pixel[0]), int(pixel[1]), int(pixel[2])
-				dst.Y[py*dst.Width+px] = byte((66*pr + 129*pg + 25*pb + 0x1080) >> 8)
-				r, g, b = r+pr, g+pg, b+pb
+			left, right := 3*x, min(3*x+3, stride-3)
+			p, q, s, t := (*pixel)(top[left:]), (*pixel)(top[right:]), (*pixel)(bottom[left:]), (*pixel)(bottom[right:])
+			upper[x], upper[x+1], lower[x], lower[x+1] = p.luma(), q.luma(), s.luma(), t.luma()
+			mean := func(channel int) int {
+				return (int(p[channel]) + int(q[channel]) + int(s[channel]) + int(t[channel]) + 2) >> 2
 			}
-			r, g, b = r>>2, g>>2, b>>2
-			block := y/2*(dst.Width/2) + x/2
-			dst.U[block] = byte((112*b - 74*g - 38*r + 0x8080) >> 8)
-			dst.V[block] = byte((112*r - 94*g - 18*b + 0x8080) >> 8)
+			r, g, b := mean(0), mean(1), mean(2)
+			u[x/2], v[x/2] = byte((112*b-74*g-38*r+0x8080)>>8), byte((112*r-94*g-18*b+0x8080)>>8)
 		}
 	}
 }
+
+type pixel [3]byte
+
+func (p *pixel) luma() byte { return byte((66*int(p[0]) + 129*int(p[1]) + 25*int(p[2]) + 0x1080) >> 8) }
 
 // SnapshotOracle serves any model. It converts each frame as it is handed over,
 // so it notices memory that the model reuses too soon.

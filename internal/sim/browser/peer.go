@@ -12,7 +12,6 @@ import (
 	"github.com/pion/webrtc/v4"
 
 	"github.com/worldtick/worldtick/core/media"
-	"github.com/worldtick/worldtick/internal/codec/decode"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
 )
@@ -59,16 +58,12 @@ type Peer struct {
 func New(l *loop.Loop, lane loop.Lane, host network.Host, page Page, watching bool) (*Peer, error) {
 	p := &Peer{loop: l, lane: lane, page: page}
 	host, p.mute = host.WithMute()
-	decoder, err := decode.New()
-	if err != nil {
-		return nil, err
-	}
-	p.video = video{peer: p, decoder: decoder, arrivals: twcc.NewRecorder(receiverSSRC), askedAt: -frameWait}
+	p.video = video{peer: p, arrivals: twcc.NewRecorder(receiverSSRC), askedAt: -frameWait}
+	var err error
 	p.connection, err = newConnection(host, func(packet *rtp.Packet, counter uint8) {
 		p.post(packetLane, 0, func() { p.video.receive(packet, counter) })
 	})
 	if err != nil {
-		decoder.Close()
 		return nil, err
 	}
 	if err := p.addTracks(watching); err != nil {
@@ -171,7 +166,7 @@ func (p *Peer) close() {
 		return
 	}
 	p.closed = true
-	p.video.decoder.Close()
+	p.video.close()
 	// Closing waits for pion's goroutines, and they may wait for the loop.
 	go func() { _ = p.connection.Close() }()
 }

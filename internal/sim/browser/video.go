@@ -8,6 +8,7 @@ import (
 	"github.com/pion/rtcp"
 	"github.com/pion/rtp"
 
+	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/internal/codec/decode"
 	"github.com/worldtick/worldtick/internal/sim/network"
 )
@@ -70,7 +71,7 @@ func (v *video) showFrames() {
 		if !found {
 			return
 		}
-		picture, err := v.decoder.Decode(next.data)
+		picture, err := v.decode(next.data)
 		if err != nil {
 			v.buffer.inStep = false
 			v.peer.page.Undecodable(next.timestamp, err)
@@ -78,6 +79,22 @@ func (v *video) showFrames() {
 		}
 		v.decodedAt = v.peer.loop.Now()
 		v.peer.page.Show(next.timestamp, picture, next.keyframe)
+	}
+}
+
+// decode starts the decoder at the first frame. It takes megabytes, and most of a crowd never sees one.
+func (v *video) decode(data []byte) (_ *media.I420, err error) {
+	if v.decoder == nil {
+		if v.decoder, err = decode.New(); err != nil {
+			return nil, err
+		}
+	}
+	return v.decoder.Decode(data)
+}
+
+func (v *video) close() {
+	if v.decoder != nil {
+		v.decoder.Close()
 	}
 }
 

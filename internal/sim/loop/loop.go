@@ -12,7 +12,11 @@ import (
 
 // Loop runs actions in order of time, then of lane, then of posting.
 type Loop struct {
+	// Breathe, if set, is called every few actions while the world is at rest.
+	Breathe func()
+
 	start time.Time
+	ran   uint64
 
 	mu      sync.Mutex
 	actions actions
@@ -22,7 +26,10 @@ type Loop struct {
 	wakeAt time.Duration
 }
 
-const awake = -1
+const (
+	awake            = -1
+	actionsPerBreath = 128
+)
 
 // Lane orders the actions of one instant. Two goroutines that may post at the
 // same instant need different lanes.
@@ -78,6 +85,9 @@ func (l *Loop) Run(until time.Duration, done func() bool) {
 		case finished:
 			return
 		case do != nil:
+			if l.ran++; l.ran%actionsPerBreath == 0 && l.Breathe != nil {
+				l.Breathe()
+			}
 			do()
 		default:
 			<-l.alarm.C

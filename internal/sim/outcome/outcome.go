@@ -13,6 +13,7 @@ type Result struct {
 	Seed     uint64
 	Fidelity string
 	Failures []Failure
+	Skipped  Skipped
 	// Metrics has durations in seconds. A metric with no value is absent.
 	Metrics     map[string]float64
 	TraceSHA256 string
@@ -21,6 +22,13 @@ type Result struct {
 	// Marks counts the visits to each rare branch during this run.
 	Marks         map[string]int64
 	Virtual, Wall time.Duration
+}
+
+// Skipped are the script lines that could not be carried out.
+type Skipped struct {
+	Lines int
+	// First says when the first was due, and why it was skipped.
+	First string
 }
 
 // Passed reports whether every expectation and invariant held.

@@ -21,7 +21,14 @@ func (r *Result) Summary() string {
 	if !r.Passed() {
 		verdict = "FAIL"
 	}
-	return fmt.Sprintf("%s %s  (%s, seed %d, %v in %v)", verdict, r.Name, r.Fidelity, r.Seed, r.Virtual, r.Wall.Round(time.Millisecond))
+	line := fmt.Sprintf("%s %s  (%s, seed %d, %v in %v)", verdict, r.Name, r.Fidelity, r.Seed, r.Virtual, r.Wall.Round(time.Millisecond))
+	switch r.Skipped.Lines {
+	case 0:
+		return line
+	case 1:
+		return fmt.Sprintf("%s  skipped a line %s", line, r.Skipped.First)
+	}
+	return fmt.Sprintf("%s  skipped %d lines, the first %s", line, r.Skipped.Lines, r.Skipped.First)
 }
 
 // String returns the failure without its events.
@@ -33,16 +40,18 @@ func (f Failure) String() string {
 	return fmt.Sprintf("invariant %q broke at %.3fs: %s", f.Rule, f.At.Seconds(), f.Message)
 }
 
-// Explain writes each failure with the events around it, and then the command
-// that repeats the run, unless that is empty.
+// Explain writes each failure with the events around it, unless an earlier one had
+// the same, and then the command that repeats the run, unless that is empty.
 func (r *Result) Explain(w io.Writer, repeat string) {
-	for _, failure := range r.Failures {
+	for i, failure := range r.Failures {
 		place := ""
 		if failure.Line > 0 {
 			place = fmt.Sprintf("%s:%d: ", r.Name, failure.Line)
 		}
 		fmt.Fprintf(w, "\n  %s%s\n", place, strings.ReplaceAll(failure.String(), "\n", "\n    "))
-		failure.writeContext(w)
+		if !slices.ContainsFunc(r.Failures[:i], func(shown Failure) bool { return slices.Equal(shown.Context, failure.Context) }) {
+			failure.writeContext(w)
+		}
 	}
 	if repeat != "" && !r.Passed() {
 		fmt.Fprintf(w, "\n  To repeat it: %s\n", repeat)
@@ -102,9 +111,10 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Fidelity       string             `json:"fidelity"`
 		Passed         bool               `json:"passed"`
 		Failures       []string           `json:"failures"`
+		SkippedLines   int                `json:"skipped_lines"`
 		TraceSHA256    string             `json:"trace_sha256"`
 		VirtualSeconds float64            `json:"virtual_seconds"`
 		WallSeconds    float64            `json:"wall_seconds"`
 		Metrics        map[string]float64 `json:"metrics"`
-	}{1, filepath.Base(r.Name), r.Name, r.Seed, r.Fidelity, r.Passed(), failures, r.TraceSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
+	}{1, filepath.Base(r.Name), r.Name, r.Seed, r.Fidelity, r.Passed(), failures, r.Skipped.Lines, r.TraceSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
 }

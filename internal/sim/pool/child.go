@@ -28,10 +28,12 @@ type request struct {
 	Files     world.Files
 }
 
-// response is a job's end, or with neither field a sign that virtual time is passing.
+// response is a job's end, or with no field set a sign that virtual time is passing.
 type response struct {
 	Result *outcome.Result
 	Err    string
+	// InSetup marks Err as a world.SetupError.
+	InSetup bool
 }
 
 // patience is how many seconds a child may go without moving virtual time. They
@@ -106,6 +108,8 @@ func (c *child) run(ctx context.Context, job world.Job) (*outcome.Result, error)
 			Name: job.Name, Seed: s.Seed, Fidelity: string(s.Fidelity), Failures: []outcome.Failure{*failure},
 			Virtual: s.Duration, Wall: time.Since(began),
 		}, nil
+	case answer.InSetup:
+		return nil, &world.SetupError{Reason: answer.Err}
 	case answer.Err != "":
 		return nil, errors.New(answer.Err)
 	}

@@ -2,6 +2,7 @@ package pool
 
 import (
 	"encoding/gob"
+	"errors"
 	"os"
 	"os/signal"
 	"runtime"
@@ -42,9 +43,9 @@ func Serve(newModel func(clock.Clock) model.Model) {
 	signal.Ignore(os.Interrupt) // the parent decides what Ctrl-C means
 	runtime.GOMAXPROCS(1)
 	collector := newCollector()
-	var rests atomic.Int64
+	var moved atomic.Bool
 	requests, responses := make(chan request), make(chan response)
-	go respond(responses, &rests)
+	go respond(responses, &moved)
 	go func() {
 		for decoder := gob.NewDecoder(os.NewFile(requestsFD, "requests")); ; {
 			var next request
@@ -55,12 +56,16 @@ func Serve(newModel func(clock.Clock) model.Model) {
 		}
 	}()
 	for ask := range requests {
-		result, err := ask.run(newModel, func() {
-			rests.Add(1)
+		var latest time.Duration
+		result, err := ask.run(newModel, func(now time.Duration) {
+			if now > latest {
+				latest = now
+				moved.Store(true)
+			}
 			collector.collectIfDue()
 		})
 		if err != nil {
-			responses <- response{Err: err.Error()}
+			responses <- response{Err: err.Error(), InSetup: errors.As(err, new(*world.SetupError))}
 		} else {
 			responses <- response{Result: result}
 		}
@@ -69,7 +74,7 @@ func Serve(newModel func(clock.Clock) model.Model) {
 }
 
 // respond sends each response, and now and then a sign that virtual time has moved.
-func respond(responses <-chan response, rests *atomic.Int64) {
+func respond(responses <-chan response, moved *atomic.Bool) {
 	encoder := gob.NewEncoder(os.NewFile(responsesFD, "responses"))
 	ticker := time.NewTicker(5 * time.Second)
 	for {
@@ -77,7 +82,7 @@ func respond(responses <-chan response, rests *atomic.Int64) {
 		select {
 		case next = <-responses:
 		case <-ticker.C:
-			if rests.Swap(0) == 0 {
+			if !moved.Swap(false) {
 				continue
 			}
 		}
@@ -87,7 +92,7 @@ func respond(responses <-chan response, rests *atomic.Int64) {
 	}
 }
 
-func (r *request) run(newModel func(clock.Clock) model.Model, atRest func()) (*outcome.Result, error) {
+func (r *request) run(newModel func(clock.Clock) model.Model, atRest func(time.Duration)) (*outcome.Result, error) {
 	s, err := scenario.Parse(r.Name, r.Scenario)
 	if err != nil {
 		return nil, err
@@ -115,7 +120,7 @@ type collector struct {
 const (
 	// headroom is how far the heap may grow past twice what is live.
 	headroom = 16 << 20
-	// backstop is the further growth, within one virtual second, at which the runtime steps in.
+	// backstop is the further growth, between two rests, at which the runtime steps in.
 	backstop = 512 << 20
 )
 

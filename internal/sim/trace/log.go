@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"hash"
 	"io"
+	"iter"
 	"slices"
 	"strings"
 	"sync"
@@ -96,9 +97,23 @@ func (l *Log) Close() (story []Event, sum string, err error) {
 	return l.story, hex.EncodeToString(l.hash.Sum(nil)), err
 }
 
-// Around returns a few events from before and after an instant.
-func Around(story []Event, at time.Duration) []Event {
+// Around returns a few events from before and after an instant, by those who
+// are named, or with no names by anyone.
+func Around(story []Event, at time.Duration, names ...string) []Event {
 	const before, after = 10, 4
 	next, _ := slices.BinarySearchFunc(story, at+1, func(e Event, at time.Duration) int { return cmp.Compare(e.At, at) })
-	return slices.Clone(story[max(0, next-before):min(len(story), next+after)])
+	take := func(events iter.Seq2[int, Event], limit int) (taken []Event) {
+		for _, event := range events {
+			if len(names) == 0 || slices.Contains(names, event.Who) {
+				taken = append(taken, event)
+			}
+			if len(taken) == limit {
+				break
+			}
+		}
+		return taken
+	}
+	earlier := take(slices.Backward(story[:next]), before)
+	slices.Reverse(earlier)
+	return append(earlier, take(slices.All(story[next:]), after)...)
 }

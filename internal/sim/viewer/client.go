@@ -15,6 +15,7 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/meter"
+	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/stack"
 	"github.com/worldtick/worldtick/internal/sim/trace"
 )
@@ -33,6 +34,7 @@ type World struct {
 	Fidelity scenario.Fidelity
 	// Clients are by name, so that a spectator finds whom it watches.
 	Clients map[string]*Client
+	Skipped *outcome.Skipped
 	// Sent is told of each input that a client sends, and Shown of each frame that it shows.
 	Sent  func(client int, event input.Event)
 	Shown func(Shown)

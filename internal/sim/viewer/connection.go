@@ -1,6 +1,7 @@
 package viewer
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"time"
@@ -106,17 +107,32 @@ func (c *connection) send(text []byte) {
 	c.line.Send(text)
 }
 
+// received has the fields of a server's message that the viewer uses.
+type received struct {
+	Type, Message, Reason, State string
+	EventID                      string `json:"event_id"`
+	Position                     int
+	Seq                          uint32
+	RTP                          uint32 `json:"rtp_timestamp"`
+}
+
+// read returns no Type for what is not a message. The commonest has no field of use, so it is only checked.
+func read(text []byte) received {
+	if bytes.HasPrefix(text, []byte(`{"type":"chunk_done",`)) && json.Valid(text) {
+		return received{Type: "chunk_done"}
+	}
+	var m received
+	if json.Unmarshal(text, &m) != nil {
+		return received{}
+	}
+	return m
+}
+
 // Message implements stack.Page.
 func (c *connection) Message(text []byte) {
 	c.Opened() // pion may report the first message ahead of the opening
-	var m struct {
-		Type, Message, Reason, State string
-		EventID                      string `json:"event_id"`
-		Position                     int
-		Seq                          uint32
-		RTP                          uint32 `json:"rtp_timestamp"`
-	}
-	if err := json.Unmarshal(text, &m); err != nil || m.Type == "" {
+	m := read(text)
+	if m.Type == "" {
 		c.Audit.Broke(audit.Protocol, "%s received %s, which is not a message", c.name, trace.Quote(string(text)))
 		return
 	}

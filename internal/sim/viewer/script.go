@@ -3,6 +3,7 @@ package viewer
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"math"
 	"slices"
 	"strconv"
@@ -24,6 +25,9 @@ var inputKinds = map[scenario.Verb]input.Kind{
 func (c *Client) perform(action *scenario.Action) {
 	if obstacle := c.obstacle(action); obstacle != "" {
 		c.tell("skips %s: %s", describe(action), obstacle)
+		if c.Skipped.Lines++; c.Skipped.Lines == 1 {
+			c.Skipped.First = fmt.Sprintf("of %s at %v: %s", c.name, action.At, obstacle)
+		}
 		return
 	}
 	c.tell("%s", describe(action))

@@ -1,6 +1,7 @@
 package world
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -40,28 +41,57 @@ func (w *world) readSheets() map[string]meter.Sheet {
 	return sheets
 }
 
+// checkExpectations explains a line about a crowd by the first member that misses it.
 func (w *world) checkExpectations(sheets map[string]meter.Sheet) {
-	for _, expectation := range w.Scenario.Expectations() {
+	missed := slices.DeleteFunc(w.Scenario.Expectations(), func(expectation scenario.Expectation) bool {
 		reading, measured := sheets[expectation.Subject][expectation.Metric.Name]
-		if measured && expectation.Holds(reading.Value) {
-			continue
+		return measured && expectation.Holds(reading.Value)
+	})
+	for len(missed) > 0 {
+		first, members := missed[0], 1
+		for members < len(missed) && sameCrowdLine(first, missed[members]) {
+			members++
 		}
-		found := "it is " + expectation.Metric.Unit.Format(reading.Value)
-		if !measured {
-			found = "it has no value: " + w.whyNoValue(expectation.Metric.Name)
+		failure := w.explain(first, sheets[first.Subject])
+		if members > 1 {
+			failure.Message += fmt.Sprintf(" (%d of the crowd miss this)", members)
 		}
-		at := reading.At
-		if expectation.Value == 0 && expectation.Metric.Unit == scenario.Count {
-			at = reading.First
+		var names []string
+		if first.Subject != scenario.ServerName {
+			names = append(w.audit.SessionsOf(first.Subject), first.Subject, scenario.ServerName)
 		}
-		if at == 0 {
-			at = w.Scenario.Duration
-		}
-		w.add(outcome.Failure{Rule: outcome.Expect, Message: fmt.Sprintf("expected %v, but %s", expectation, found), Line: expectation.Line, At: at})
+		w.add(failure, names...)
+		missed = missed[members:]
 	}
 }
 
-func (w *world) whyNoValue(metric string) string {
+// sameCrowdLine relies on a crowd's members being named NAME-1, NAME-2 and so on.
+func sameCrowdLine(a, b scenario.Expectation) bool {
+	crowd := func(name string) string { return strings.TrimRight(name, "0123456789") }
+	if a.Subject == b.Subject || crowd(a.Subject) != crowd(b.Subject) {
+		return false
+	}
+	b.Subject = a.Subject
+	return a == b
+}
+
+func (w *world) explain(expectation scenario.Expectation, sheet meter.Sheet) outcome.Failure {
+	reading, measured := sheet[expectation.Metric.Name]
+	found := "it is " + expectation.Metric.Unit.Format(reading.Value)
+	if !measured {
+		found = "it has no value: " + whyNoValue(expectation.Metric.Name)
+	}
+	at := reading.At
+	if expectation.Value == 0 && expectation.Metric.Unit == scenario.Count {
+		at = reading.First
+	}
+	return outcome.Failure{
+		Rule: outcome.Expect, Message: fmt.Sprintf("expected %v, but %s", expectation, found),
+		Line: expectation.Line, At: cmp.Or(at, w.Scenario.Duration),
+	}
+}
+
+func whyNoValue(metric string) string {
 	switch {
 	case metric == "bitrate":
 		return "only full fidelity has a codec"
@@ -71,8 +101,9 @@ func (w *world) whyNoValue(metric string) string {
 	return "no frame was shown"
 }
 
-func (w *world) add(failure outcome.Failure) {
-	failure.Context = trace.Around(w.story, failure.At)
+// add gives a failure the events around it: everyone's, or only those of the named.
+func (w *world) add(failure outcome.Failure, names ...string) {
+	failure.Context = trace.Around(w.story, failure.At, names...)
 	w.result.Failures = append(w.result.Failures, failure)
 }
 

@@ -23,8 +23,8 @@ type Job struct {
 	Files     Files
 	// Model, if set, stands in for the pattern model. It is called inside the bubble.
 	Model func(clock.Clock) model.Model
-	// AtRest, if set, is called every virtual second while no other goroutine runs.
-	AtRest func()
+	// AtRest, if set, is called often, with the virtual time, while no other goroutine runs.
+	AtRest func(now time.Duration)
 }
 
 // Files are the paths to write, where not empty.
@@ -36,9 +36,15 @@ type Files struct {
 	Viewer string
 }
 
+// SetupError means that a run could not begin: its settings do not suit the
+// model, or an output cannot be opened.
+type SetupError struct{ Reason string }
+
+func (e *SetupError) Error() string { return e.Reason }
+
 // Run runs a job in this process. The trace repeats exactly in core fidelity; in
-// full it needs the settings of a pool's child. An error means that the job
-// could not run, or that a file could not be written.
+// full it needs the settings of a pool's child. An error is a SetupError, or
+// means that a file could not be written.
 func Run(job Job) (*outcome.Result, error) {
 	began, hitsBefore := time.Now(), markHits()
 	s := job.Scenario

@@ -58,14 +58,15 @@ type world struct {
 
 func (w *world) run() (err error) {
 	w.bubble, w.loop, w.plans = currentBubble(), loop.New(), w.Scenario.Everyone()
+	w.loop.Breathe = w.breathe
 	if w.outputs, err = openOutputs(&w.Job, w.plans, w.loop); err != nil {
-		return err
+		return &SetupError{err.Error()}
 	}
 	defer w.outputs.discard()
 	w.log = trace.NewLog(w.loop.Now, w.outputs.traceWriter())
 	w.audit = audit.New(w.loop, w.log, &w.Scenario.Server)
 	if err := w.startServer(); err != nil {
-		return err
+		return &SetupError{err.Error()}
 	}
 	w.startClients()
 	w.loop.Run(w.Scenario.Duration, nil)
@@ -146,7 +147,8 @@ func (c lateClock) Until(t time.Time) time.Duration { return max(c.Clock.Until(t
 func (w *world) startClients() {
 	shared := &viewer.World{
 		Loop: w.loop, Log: w.log, Stack: w.server, Audit: w.audit, Info: w.audit.Info(), Seed: w.Scenario.Seed,
-		Fidelity: w.Scenario.Fidelity, Clients: map[string]*viewer.Client{}, Sent: w.outputs.timeline.sent, Shown: w.outputs.shown,
+		Fidelity: w.Scenario.Fidelity, Clients: map[string]*viewer.Client{}, Skipped: &w.result.Skipped,
+		Sent: w.outputs.timeline.sent, Shown: w.outputs.shown,
 	}
 	w.outputs.begin(&shared.Info)
 	for index, plan := range w.plans {
@@ -160,11 +162,15 @@ func (w *world) startClients() {
 
 func (w *world) sweep() {
 	w.audit.Sweep(w.server.Status())
-	if w.AtRest != nil {
-		w.AtRest()
-	}
+	w.breathe()
 	if !w.hasStopped() {
 		w.loop.After(time.Second, lastLane, w.sweep)
+	}
+}
+
+func (w *world) breathe() {
+	if w.AtRest != nil {
+		w.AtRest(w.loop.Now())
 	}
 }
 
