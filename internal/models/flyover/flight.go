@@ -60,7 +60,7 @@ func (f *flight) look(pose *input.Pose) {
 	s, size := &f.scene, f.model.options.Size
 	// The clouds repeat every second world.
 	s.x, s.z = float32(math.Mod(startX+pose[3], 2*worldSide)), float32(math.Mod(startZ+pose[11], 2*worldSide))
-	s.altitude = f.model.painter.flightLevel(s.x, s.z)
+	s.altitude = sharedWorld().flightLevel(s.x, s.z)
 	sin, cos := math.Sincos(math.Atan2(pose[2], pose[10]))
 	s.headX, s.headZ = float32(sin), float32(cos)
 
@@ -83,6 +83,6 @@ func (f *flight) draw() model.Chunk {
 	if !reused {
 		frame = new(tensor.New(tensor.Uint8, size.Height, size.Width, 3))
 	}
-	f.model.painter.paint(&f.scene, frame.Data)
+	f.model.crew.paint(&f.scene, frame.Data)
 	return model.Chunk{Tensor: *frame, Layout: tensor.HWC, Release: func() { f.model.frames.Put(frame) }}
 }

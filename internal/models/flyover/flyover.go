@@ -5,6 +5,7 @@ package flyover
 import (
 	"context"
 	"fmt"
+	"runtime"
 	"sync"
 
 	"github.com/worldtick/worldtick/core/input"
@@ -51,9 +52,9 @@ var sharedWorld = sync.OnceValue(newWorld)
 
 type flyover struct {
 	options Options
-	// painter serves all rollouts, since calls come one at a time.
-	painter *painter
-	frames  sync.Pool
+	// crew serves all rollouts, since calls come one at a time.
+	crew   crew
+	frames sync.Pool
 }
 
 // New returns the model. Describe reports options that cannot work.
@@ -82,7 +83,7 @@ func (f *flyover) Describe(context.Context) (model.Info, error) {
 }
 
 func (f *flyover) Load(context.Context) error {
-	f.painter = newPainter(sharedWorld(), f.options.Size.Width, f.options.Size.Height)
+	f.crew = newCrew(sharedWorld(), f.options.Size, runtime.GOMAXPROCS(0))
 	return nil
 }
 

@@ -91,7 +91,7 @@ func TestThePictureFollowsThePose(t *testing.T) {
 	skyline := func(pose input.Pose) (peakColumn, peakRow int) {
 		fly(t, started(t, m), pose, "")
 		peakRow = math.MaxInt
-		for x, row := range m.(*flyover).painter.skyline {
+		for x, row := range m.(*flyover).crew[0].skyline {
 			if row < peakRow {
 				peakColumn, peakRow = x, row
 			}
@@ -155,13 +155,24 @@ func TestAnyPoseAndSizePaintsEveryPixel(t *testing.T) {
 		f := &flight{model: m, scene: scene{weather: rapid.SampledFrom(catalogue).Draw(r, "weather").weather}}
 		f.look(&pose)
 		first := f.draw().Tensor.Data
-		for y := range m.painter.height {
-			m.painter.column[y], m.painter.mirror[y] = 255, 255
+		for y := range m.crew[0].height {
+			m.crew[0].column[y], m.crew[0].mirror[y] = 255, 255
 		}
 		if !bytes.Equal(f.draw().Tensor.Data, first) {
 			r.Fatal("the picture depends on what was drawn before")
 		}
 	})
+}
+
+func TestThePictureIsTheSameOnAnyNumberOfCores(t *testing.T) {
+	m := loaded(t, 5*stripColumns+7, 90).(*flyover)
+	draw := func(cores int) []byte {
+		m.crew = newCrew(sharedWorld(), m.options.Size, cores)
+		return fly(t, started(t, m), poseAt(0, 0, 20, 0), "night")[2]
+	}
+	if !bytes.Equal(draw(1), draw(4)) {
+		t.Error("four painters drew another picture than one")
+	}
 }
 
 // BenchmarkFrame turns on the spot at the start.

@@ -43,7 +43,7 @@ type painter struct {
 	}
 	// spans are the visible stretches of ground in the column, nearest first.
 	spans []span
-	// skyline has each column's first row that is not sky.
+	// skyline has each column's first row that is not sky. A crew shares it.
 	skyline []int
 }
 
@@ -69,10 +69,10 @@ type span struct {
 	crest bool
 }
 
-func newPainter(w *world, width, height int) *painter {
+func newPainter(w *world, skyline []int, height int) *painter {
 	p := &painter{
-		world: w, width: width, height: height,
-		column: make([]lanes, height), mirror: make([]lanes, height), skyline: make([]int, width),
+		world: w, width: len(skyline), height: height,
+		column: make([]lanes, height), mirror: make([]lanes, height), skyline: skyline,
 	}
 	for distance := float32(nearest); distance < farthest; distance = max(distance*stepGrowth, distance+cellSide/2) {
 		p.stops = append(p.stops, stop{distance: distance})
@@ -82,10 +82,9 @@ func newPainter(w *world, width, height int) *painter {
 	return p
 }
 
-// paint draws a scene as packed rows of RGB bytes.
-func (p *painter) paint(s *scene, frame []byte) {
+// prepare works out what all columns of a scene share.
+func (p *painter) prepare(s *scene) {
 	p.scene = *s
-	p.mirroredSky.column = -mirrorColumns
 	p.perFocal = 1 / s.focal
 	p.cloudFootprint = p.perFocal * 1.5 / (cloudBase * cloudTexel)
 	for i := range p.stops {
@@ -93,10 +92,18 @@ func (p *painter) paint(s *scene, frame []byte) {
 		stop.rowsPerMetre = s.focal / stop.distance
 		stop.seaRow = s.horizonRow + s.altitude*stop.rowsPerMetre
 		stop.shine = p.shineAt(stop.distance)
-		stop.shaded = -shadeColumns
 		stop.level = levelFor(1.1 / (stop.rowsPerMetre * texelSide))
 	}
-	for x := range p.width {
+}
+
+// paintStrip draws columns from left to before right, into packed rows of RGB bytes.
+// It takes nothing from the strip before, so any painter gives the same pixels.
+func (p *painter) paintStrip(frame []byte, left, right int) {
+	p.mirroredSky.column = -mirrorColumns
+	for i := range p.stops {
+		p.stops[i].shaded = -shadeColumns
+	}
+	for x := left; x < right; x++ {
 		p.aim(x)
 		p.skyline[x] = p.march()
 		p.paintSky(p.column, 0, p.skyline[x], 1)
@@ -112,9 +119,6 @@ func (p *painter) paint(s *scene, frame []byte) {
 			at += stride
 		}
 	}
-	p.paintStars(frame)
-	p.paintRain(frame)
-	p.paintSnow(frame)
 }
 
 func (p *painter) aim(x int) {
