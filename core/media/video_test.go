@@ -112,3 +112,18 @@ func BenchmarkToI420(b *testing.B) {
 		}
 	}
 }
+
+func FuzzSize(f *testing.F) {
+	for _, text := range []string{"832x480", " 16 × 9 ", "0x1", "999999999X1", "832x480x3"} {
+		f.Add(text)
+	}
+	f.Fuzz(func(t *testing.T, text string) {
+		var size, again media.Size
+		if size.UnmarshalText([]byte(text)) != nil {
+			return
+		}
+		if err := again.UnmarshalText([]byte(size.String())); err != nil || again != size || size.Width < 1 || size.Height < 1 {
+			t.Errorf("%q reads as %v, and that as %v (error %v)", text, size, again, err)
+		}
+	})
+}
