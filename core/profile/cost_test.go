@@ -107,8 +107,8 @@ func BenchmarkOff(b *testing.B) {
 	}
 }
 
-// BenchmarkMemory watches the heap over ten million inputs.
-func BenchmarkMemory(b *testing.B) {
+// BenchmarkTenMillion watches the heap over ten million inputs.
+func BenchmarkTenMillion(b *testing.B) {
 	for b.Loop() {
 		b.ReportMetric(heapGrowth(b, 100_000, 9_900_000, true), "MB-grown")
 	}
