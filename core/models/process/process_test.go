@@ -121,7 +121,7 @@ func TestARolloutPassesThrough(t *testing.T) {
 		"segments": [[1, 1.5, []], [1.5, 2, ["w"]]],
 		"events": [[1.5, "keydown", "w", 0, null], [1.6, "look", "", 3, null], [1.7, "gamepad", "", 0, 0.5]],
 		"frame_times": [1.5, 2], "pose_x": [1, 2], "intrinsics": [[1, 2, 3, 4]], "drive": [1, 0.5, -1, true],
-		"prompt": ["rain", "it rains ☔", true, ["it rains ☔"]], "finished": 0, "closed": 0, "loss": "nan"}`), &want))
+		"prompt": ["rain", "it rains ☔", true, ["it rains ☔"]], "finished": 0, "closed": 0, "loss": "NaN"}`), &want))
 	same(t, want, chunk.Fields)
 	same(t, []model.Stage{{Name: "decode", Took: 250 * time.Millisecond}}, chunk.Stages)
 

@@ -187,7 +187,7 @@ class Ranked(Obedient):
         self.calls.append("prompt")
 
     def step(self, step):
-        self.calls.append(f"step {step.drive.throttle}")
+        self.calls.append(f"step {step.drive.throttle if self.info.driving else ''}")
         step.fields["ranks"] = [None] * dist.get_world_size()
         dist.all_gather_object(step.fields["ranks"], [os.getpid(), ", ".join(self.calls)])
         return super().step(step)
@@ -242,7 +242,12 @@ def spawn(step):
     sleep = ["/bin/sleep", "600"]
     options = [{}, {"start_new_session": True}, {"env": {}}]
     step.fields["children"] = [subprocess.Popen(sleep, **one).pid for one in options]
-    step.fields["folder"] = str(Path(os.environ["WORLDTICK_SOCKET"]).parent)
+    # As the OpenMP of this process and of its first child would.
+    pids = os.getpid(), step.fields["children"][0]
+    memory = [f"/dev/shm/__KMP_REGISTERED_LIB_{pid}_{os.getuid()}" for pid in pids]
+    for path in memory:
+        Path(path).touch()
+    step.fields["paths"] = [*memory, str(Path(os.environ["WORLDTICK_SOCKET"]).parent)]
 
 
 def stop_after_step():

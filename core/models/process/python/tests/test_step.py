@@ -1,3 +1,4 @@
+import dataclasses
 import mmap
 
 import numpy as np
@@ -41,16 +42,47 @@ def test_a_view_is_copied_in_the_order_of_its_memory(frames, strides):
     assert write_frames(frames, lambda size: (0, mmap.mmap(-1, size)))["strides"] == strides
 
 
-class Counting(wt.Model):
-    info = wt.Info(name="m", width=1, height=1, fps=1, frames=1, max_rollouts=2)
+INFO = wt.Info(name="m", width=1, height=1, fps=1, frames=1)
+START = {"rollout": 1, "session": 1, "generation": 0, "inputs": [], "files": b""}
+STEP = {"rollout": 1, "index": 0, "frames": 1, "start_ns": 0, "end_ns": 1}
+PROMPT = {"event": "", "prompt": "", "prompt_changed": False}
 
-    def reset(self, start):
-        self.gradients = torch.is_grad_enabled()
+
+def play(**members):
+    """Start a model with these members, and return the first failure or else a step's outcome."""
+    handler = Handler(type("Mine", (wt.Model,), {"info": INFO, **members})(), Alone())
+    started = handler.run(Signal.RESET, START, print)
+    return started if started.failure else handler.run(Signal.ACTION_STEP, STEP | PROMPT, print)
 
 
-def test_a_model_with_room_for_two_cannot_be_its_own_rollout():
-    model = Counting()
-    start = {"rollout": 1, "session": 1, "generation": 0, "inputs": [], "files": b""}
-    outcome = Handler(model, Alone()).run(Signal.RESET, start, print)
-    assert "must return a new Rollout" in outcome.failure.message
-    assert model.gradients is False
+@pytest.mark.parametrize(
+    ("members", "message"),
+    [
+        ({"info": dataclasses.replace(INFO, max_rollouts=2)}, "must return a new Rollout"),
+        ({"reset": lambda self, _: setattr(self, "step", 0)}, "self.step hides the method step"),
+        ({"tailor": lambda _: wt.Tailoring(camera=wt.Camera())}, "so Info needs camera="),
+        ({"tailor": lambda _: {"prompt": "a"}}, "it must be a Tailoring"),
+        ({"step": lambda _, step: step.poses}, "step.poses needs camera=worldtick.Camera()"),
+        ({"step": lambda _, step: step.drive}, "step.drive needs driving=True"),
+        ({"step": lambda _, step: step.held("space")}, "key 'space' is never held"),
+    ],
+)
+def test_a_mistake_is_named(members, message):
+    assert message in play(**members).failure.message
+
+
+def test_a_step_runs_without_gradients_and_may_report_anything():
+    def step(self, step):
+        self.info = "the name is free again"
+        step.fields.update(
+            gradients=torch.is_grad_enabled(), loss=torch.tensor([1, torch.inf]), shown=repr(step)
+        )
+
+    fields = play(step=step).body["fields"]
+    assert (fields["gradients"], fields["loss"]) == (False, [1, "Infinity"])
+    assert "index=0, frames=1" in fields["shown"]
+
+
+def test_a_step_can_be_made_by_hand():
+    step = wt.Step(frames=1, drive=wt.Drive(throttle=1))
+    assert (step.drive.throttle, step.held("any").tolist()) == (1, [False])

@@ -3,11 +3,11 @@
 import base64
 import mimetypes
 import numbers
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
-from typing import get_args
+from typing import TypeVar, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -23,35 +23,42 @@ from ._info import (
     Rate,
     StartInput,
     Tailoring,
+    TextEvent,
     TextInput,
 )
 from ._wire import Body
+
+T = TypeVar("T")
 
 
 def describe(info: Info) -> Body:
     """Return the result of "describe"."""
     if not isinstance(info.keys, Mapping):
         raise TypeError('Info.keys must map each key to its label, like {"w": "Forward"}')
+    if not isinstance(info.warmup_chunks, numbers.Integral) or info.warmup_chunks < 0:
+        raise ValueError(f"Info.warmup_chunks is {info.warmup_chunks!r}; it must be 0, 1, 2...")
     for name, valid in ("layout", get_args(Layout)), ("range", get_args(Range)):
         if getattr(info, name) not in valid:
             raise ValueError(f"Info.{name} is {getattr(info, name)!r}; use one of {valid}")
     for name in "first_frames", "steps":
         optional_count(f"Info.{name}", getattr(info, name))
     needs = {"camera": info.camera is not None, "driving": info.driving}
+    keys = _list_of(str, "Info.keys", list(info.keys))
+    start_inputs = _list_of(StartInput, "Info.start_inputs", info.start_inputs)
     return {
-        "name": info.name,
-        "description": info.description,
+        "name": _one(str, "Info.name", info.name),
+        "description": _one(str, "Info.description", info.description),
         "width": count("Info.width", info.width),
         "height": count("Info.height", info.height),
         "fps": rate("Info.fps", info.fps),
         "frames": count("Info.frames", info.frames),
-        "keys": [{"name": name, "label": label} for name, label in info.keys.items()],
+        "keys": [{"name": key, "label": str(info.keys[key] or key)} for key in keys],
         "needs": [name for name, needed in needs.items() if needed],
         "max_rollouts": count("Info.max_rollouts", info.max_rollouts),
         "warmup_chunks": info.warmup_chunks,
-        "start_inputs": [_start_input(field) for field in info.start_inputs],
-        "auto_start": info.auto_start,
-        "stay_open": info.stay_open,
+        "start_inputs": [_start_input(field) for field in start_inputs],
+        "auto_start": bool(info.auto_start),
+        "stay_open": bool(info.stay_open),
         "assets": "" if info.assets is None else _folder(Path(info.assets)),
         **tailoring(Tailoring(prompt=info.prompt, events=info.events, camera=info.camera)),
     }
@@ -59,11 +66,14 @@ def describe(info: Info) -> Body:
 
 def tailoring(given: Tailoring) -> Body:
     """Return the parts of a description that a rollout may replace."""
-    return {
-        "prompt": given.prompt,
-        "events": None if given.events is None else [asdict(event) for event in given.events],
-        "camera": None if given.camera is None else _camera(given.camera),
-    }
+    body: Body = {"prompt": None, "events": None, "camera": None}
+    if _one(Tailoring, "what tailor returned", given).prompt is not None:
+        body["prompt"] = _one(str, "prompt", given.prompt)
+    if given.events is not None:
+        body["events"] = [_event(one) for one in _list_of(TextEvent, "events", given.events)]
+    if given.camera is not None:
+        body["camera"] = _camera(_one(Camera, "camera", given.camera))
+    return body
 
 
 def count(name: str, value: object) -> int:
@@ -92,6 +102,22 @@ def rate(name: str, value: Rate) -> str:
     return str(float(exact))
 
 
+def _one(kind: type[T], name: str, value: object) -> T:
+    if not isinstance(value, kind):
+        raise TypeError(f"{name} is {value!r:.80}; it must be a {kind.__name__}")
+    return value
+
+
+def _list_of(kind: type[T], name: str, values: object) -> list[T]:
+    if isinstance(values, str | Mapping) or not isinstance(values, Collection):
+        raise TypeError(f"{name} is {values!r:.80}; it must be a list of {kind.__name__}")
+    return [_one(kind, f"an entry of {name}", value) for value in values]
+
+
+def _event(event: TextEvent) -> Body:
+    return {name: _one(str, f"TextEvent.{name}", text) for name, text in asdict(event).items()}
+
+
 def _folder(path: Path) -> str:
     if not path.is_dir():
         raise NotADirectoryError(f"Info.assets must be a folder, and {path.resolve()} is not")
@@ -101,23 +127,26 @@ def _folder(path: Path) -> str:
 def _start_input(field: StartInput) -> Body:
     return {
         **_kind(field),
-        "name": field.name,
-        "label": field.label or field.name,
-        "required": field.required,
+        "name": _one(str, "a start input's name", field.name),
+        "label": _one(str, f"the label of {field.name!r}", field.label or field.name),
+        "required": bool(field.required),
     }
 
 
 def _kind(field: StartInput) -> Body:
+    default = f"the default of {field.name!r}"
     match field:
         case TextInput():
-            return {"kind": "text", "text": field.default}
+            return {"kind": "text", "text": _one(str, default, field.default)}
         case NumberInput():
-            low, high = field.between or (0, 0)
-            return {"kind": "number", "number": field.default, "min": low, "max": high}
+            low, high = map(float, field.between or (0, 0))
+            return {"kind": "number", "number": float(field.default), "min": low, "max": high}
         case ChoiceInput():
-            return {"kind": "choice", "text": field.default, "choices": field.choices}
+            choices = _list_of(str, f"the choices of {field.name!r}", field.choices)
+            return {"kind": "choice", "text": _one(str, default, field.default), "choices": choices}
         case FileInput():
-            return {"kind": "file", "accept": field.accept, "file": _file(field)}
+            accept = _one(str, f"accept of {field.name!r}", field.accept)
+            return {"kind": "file", "accept": accept, "file": _file(field)}
     raise TypeError(f"{field!r} is no TextInput, NumberInput, ChoiceInput or FileInput")
 
 
@@ -130,7 +159,7 @@ def _file(field: FileInput) -> Body | None:
 
 
 def _camera(camera: Camera) -> Body:
-    body: Body = {"axes": camera.axes}
+    body: Body = {"axes": _one(str, "Camera.axes", camera.axes)}
     for name in "move_speed", "turn_speed", "look_speed", "world_scale":
         body[name] = getattr(camera, name)
         if not body[name] > 0:
@@ -149,5 +178,8 @@ def _numbers(name: str, given: ArrayLike | None, shape: tuple[int, ...], *, many
     array = np.asarray(given.tolist() if hasattr(given, "tolist") else given, dtype=np.float64)
     if (array.shape[1:] if many else array.shape) != shape or not np.isfinite(array).all():
         wanted = "x".join(map(str, ("N", *shape) if many else shape))
-        raise ValueError(f"Camera.{name} has shape {array.shape}; give {wanted} finite numbers")
+        meaning = ": fx, fy, cx, cy" if "intrinsics" in name else ""
+        raise ValueError(
+            f"Camera.{name} has shape {array.shape}; give {wanted} finite numbers{meaning}"
+        )
     return (array.reshape(len(array), -1) if many else array.ravel()).tolist()

@@ -22,7 +22,8 @@ def write_frames(frames: Any, lease: Lease) -> Body | None:
         return None
     if not hasattr(frames, "shape"):
         raise TypeError(
-            f"frames must be a numpy array, a torch tensor or None, not a {type(frames).__name__}"
+            f"frames must be a numpy array, a torch tensor or None, not a {type(frames).__name__}; "
+            "stack them into one, or hand each over with step.emit"
         )
     if math.prod(frames.shape) == 0:
         return None

@@ -1,6 +1,6 @@
 """Turns signals into calls of the model. Every rank runs the same one."""
 
-import math
+import json
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -10,13 +10,22 @@ from ._model import Model, Rollout
 from ._signals import Failure, Group, Signal
 from ._start import read_start
 from ._step import NANOSECONDS, Frames, read_step
-from ._wire import Body, to_json
+from ._wire import Body, plain
+
+METHODS = [name for name in vars(Rollout) if not name.startswith("_")]
 
 
 @dataclass
 class _Open:
     rollout: Rollout
     steps: int = 0
+
+    def checked(self) -> Rollout:
+        """Return the rollout, unless something like `self.step = 0` has hidden a method."""
+        for name in METHODS:
+            if not callable(getattr(self.rollout, name)):
+                raise TypeError(f"self.{name} hides the method {name}; give it another name")
+        return self.rollout
 
 
 @dataclass
@@ -38,6 +47,7 @@ class Handler:
 
     def __init__(self, model: Model, group: Group) -> None:
         self._model = model
+        self._info = model.info
         self._group = group
         self._open: dict[int, _Open] = {}
         self._loaded = False
@@ -62,11 +72,7 @@ class Handler:
 
     def next(self, number: int) -> Body:
         """Say what a rollout asks of its next step."""
-        info, rollout, steps = (
-            self._model.info,
-            self._open[number].rollout,
-            self._open[number].steps,
-        )
+        info, rollout, steps = self._info, self._open[number].checked(), self._open[number].steps
         rate = rollout.input_fps()
         clocks = {
             "input_fps": None if rate is None else _describe.rate("input_fps()", rate),
@@ -107,7 +113,7 @@ class Handler:
         return Outcome({})
 
     def _reset(self, number: int, arguments: Body) -> Body:
-        info = self._model.info
+        info = self._info
         if len(self._open) >= info.max_rollouts:
             raise RuntimeError(f"{info.name} already holds {len(self._open)} rollouts, its limit")
         made = self._model.reset(read_start(info, arguments, arguments["files"]))
@@ -117,31 +123,29 @@ class Handler:
         if info.max_rollouts > 1 and rollout is self._model:
             raise TypeError("with max_rollouts above 1, reset must return a new Rollout each time")
         self._open[number] = _Open(rollout)
+        tailoring = _describe.tailoring(self._open[number].checked().tailor() or Tailoring())
+        if tailoring["camera"] and not info.camera:
+            raise TypeError("tailor gives a camera, so Info needs camera=worldtick.Camera() too")
         return {
-            "tailoring": _describe.tailoring(rollout.tailor() or Tailoring()),
+            "tailoring": tailoring,
             "after_frames": overrides(rollout, Rollout, "after_frames"),
             "flush": overrides(rollout, Rollout, "flush"),
         }
 
-    @staticmethod
-    def _step(rollout: Rollout, arguments: Body, emit: Callable[[Frames], None]) -> Outcome:
-        step = read_step(arguments, emit)
+    def _step(self, rollout: Rollout, arguments: Body, emit: Callable[[Frames], None]) -> Outcome:
+        step = read_step(self._info, arguments, emit)
         frames = rollout.step(step)
         stages = [
-            {"name": name, "took_ns": round(float(seconds) * NANOSECONDS)}
+            {"name": str(name), "took_ns": round(float(seconds) * NANOSECONDS)}
             for name, seconds in step.stages.items()
         ]
-        fields = {name: _field(name, value) for name, value in step.fields.items()}
+        fields = {str(name): _field(name, value) for name, value in step.fields.items()}
         return Outcome({"fields": fields, "stages": stages}, frames)
 
 
 def _field(name: str, value: object) -> object:
-    value = value.tolist() if hasattr(value, "tolist") else value
-    # JSON has no NaN, and a diverged figure should not end the session.
-    if isinstance(value, float) and not math.isfinite(value):
-        return str(value)
     try:
-        to_json(value)
+        # JSON has no NaN, and a diverged figure should not end the session.
+        return json.loads(json.dumps(value, default=plain), parse_constant=str)
     except (TypeError, ValueError) as error:
         raise TypeError(f"step.fields[{name!r}]: {error}") from None
-    return value

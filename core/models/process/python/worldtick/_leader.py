@@ -28,6 +28,8 @@ class Leader:
 
     def __init__(self, model: Model, server: Server, group: Group) -> None:
         self._model = model
+        # The model may go on to use the name for something else.
+        self._info = model.info
         self._server = server
         self._group = group
         self._handler = Handler(model, group)
@@ -66,7 +68,7 @@ class Leader:
         """Add the parts of an answer that only rank 0 gives."""
         try:
             if call.type == "describe":
-                outcome.body = _describe.describe(self._model.info)
+                outcome.body = _describe.describe(self._info)
                 outcome.body["routes"] = overrides(self._model, Model, "route")
             if outcome.failure is None and outcome.frames is not None:
                 outcome.body["frames"] = self._write(call, outcome.frames)
@@ -76,7 +78,7 @@ class Leader:
             outcome.failure = Failure.of(error)
 
     def _step(self, call: Message) -> Outcome:
-        body, info = call.body, self._model.info
+        body, info = call.body, self._info
         if body["prompt_changed"]:
             change = {"rollout": body["rollout"], "prompt": body["prompt"]}
             if failure := self._signal(call, Signal.EVENT, change).failure:
@@ -96,5 +98,4 @@ class Leader:
 
     def _write(self, call: Message, frames: Frames) -> Body | None:
         written = write_frames(frames, partial(self._server.lease, call.id))
-        info = self._model.info
-        return written and {**written, "layout": info.layout, "range": info.range}
+        return written and {**written, "layout": self._info.layout, "range": self._info.range}

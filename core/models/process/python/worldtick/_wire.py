@@ -28,10 +28,11 @@ class Message:
 
 def to_json(value: object) -> bytes:
     """Encode a value, taking arrays, tensors and their scalars as lists and numbers."""
-    return json.dumps(value, default=_plain, allow_nan=False, separators=(",", ":")).encode()
+    return json.dumps(value, default=plain, allow_nan=False, separators=(",", ":")).encode()
 
 
-def _plain(value: object) -> object:
+def plain(value: object) -> object:
+    """Return an array or a tensor as lists and numbers."""
     if hasattr(value, "tolist"):
         return value.tolist()
     raise TypeError(f"a {type(value).__name__} cannot be sent as JSON")
