@@ -179,10 +179,12 @@ func wantNothingLeft(t *testing.T, fields map[string]any) {
 	for _, child := range fields["children"].([]any) {
 		awaitDeath(t, child)
 	}
-	eventually(t, "the worker's folder is gone", func() bool {
-		_, err := os.Stat(fields["folder"].(string))
-		return errors.Is(err, os.ErrNotExist)
-	})
+	for _, path := range fields["paths"].([]any) {
+		eventually(t, path.(string)+" is gone", func() bool {
+			_, err := os.Stat(path.(string))
+			return errors.Is(err, os.ErrNotExist)
+		})
+	}
 }
 
 func needLinux(t *testing.T) {

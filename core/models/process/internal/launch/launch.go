@@ -43,6 +43,7 @@ type Process struct {
 	// Exited is closed once the command has exited.
 	Exited chan struct{}
 
+	folder  string
 	command *exec.Cmd
 	guard   *exec.Cmd
 	leash   io.WriteCloser
@@ -63,7 +64,7 @@ func Start(options Options) (*Process, error) {
 	}
 	socket := filepath.Join(folder, "socket")
 	entry := "WORLDTICK_SOCKET=" + socket
-	p := &Process{Exited: make(chan struct{})}
+	p := &Process{Exited: make(chan struct{}), folder: folder}
 	if err := p.startGuard(folder, entry); err != nil {
 		return nil, errors.Join(err, os.Remove(folder))
 	}
@@ -148,10 +149,14 @@ func (p *Process) Kill() {
 		_ = p.Listener.Close()
 	}
 	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	_ = p.leash.Close()
+	if p.guard.Wait() == nil {
+		return
+	}
+	// Someone killed the guard.
 	for _, group := range p.groups {
 		_ = syscall.Kill(-group, syscall.SIGKILL) // The group may be gone already.
 	}
-	p.mutex.Unlock()
-	_ = p.leash.Close()
-	_ = p.guard.Wait()
+	_ = os.RemoveAll(p.folder)
 }
