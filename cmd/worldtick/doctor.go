@@ -54,7 +54,8 @@ reach a player. It takes every setting of serve, and exits with 1 if a check fai
 			d.Machine(command.Context(), chosen.Server.Media, chosen.Server.Listen)
 		}
 		if onlyModel || len(chosen.Worker) > 0 {
-			if err := examineModel(command.Context(), d, &chosen, plan, *out, chosen.Logger(command.ErrOrStderr())); err != nil {
+			log := withPlainOutput(chosen.Logger(command.ErrOrStderr()), command.ErrOrStderr())
+			if err := examineModel(command.Context(), d, &chosen, plan, *out, log); err != nil {
 				return cli.BadInput(err)
 			}
 		}

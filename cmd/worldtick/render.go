@@ -59,7 +59,8 @@ The file may also be a scenario, or a recording from "serve --record". Its own f
 	_, _ = command.MarkFlagRequired("inputs"), command.MarkFlagRequired("out")
 
 	command.RunE = func(command *cobra.Command, worker []string) (err error) {
-		job.Logger, job.Limits.Start, chosen.Worker = slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)), job.Limits.Step, worker
+		job.Logger = withPlainOutput(slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)), command.ErrOrStderr())
+		job.Limits.Start, chosen.Worker = job.Limits.Step, worker
 		if job.Bitrate, err = checkRenderCall(&job, inputs, bitrate); err != nil {
 			return cli.BadInput(err)
 		}

@@ -51,6 +51,7 @@ func TestRenderTellsAWrongCallFromAFailedRun(t *testing.T) {
 		{2, "flight.yaml:7", []string{"--out", out, "--model", "tiny"}},
 		{2, "either", []string{"--out", out, "--model", "tiny", "--", "python"}},
 		{2, "--bitrate", []string{"--out", out, "--bitrate", "fast"}},
+		{1, "    | File \"a.py\"\n", []string{"--out", out, "--", "sh", "-c", `echo 'File "a.py"'`}},
 		{1, "burnt", []string{"--out", out, "--model", "pattern", "--model-opt", "step_time=0s", "--model-opt", "faults=[{step: 1, error: burnt}]"}},
 	} {
 		if status, output := runRender(append([]string{"--inputs", flightInputs}, c.args...)...); status != c.status || !strings.Contains(output, c.want) {
