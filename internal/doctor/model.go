@@ -11,6 +11,7 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/drive"
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/startinput"
 )
 
 const (
@@ -105,8 +106,8 @@ func (e *exam) examine(ctx context.Context, steps int) (*run, error) {
 // checkWarmup looks for a slow early step that a player would have to sit through.
 func (e *exam) checkWarmup(cold, warm *run) {
 	warmed := e.info.WarmupChunks
-	if _, err := e.info.ResolveInputs(nil); err != nil && warmed > 0 {
-		e.warn("a server cannot warm it up, since %v; give that input a default", err)
+	if _, err := startinput.WithStandIns(e.info, nil); err != nil && warmed > 0 {
+		e.warn("a server cannot warm it up: %v; give that input a default", err)
 		return
 	}
 	for index, step := range slices.Backward(cold.steps[:min(len(cold.steps), len(warm.steps))]) {

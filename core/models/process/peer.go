@@ -90,12 +90,25 @@ func (w *worker) listen(p *peer) error {
 	for err == nil {
 		if message, err = wire.Read(reader); err == nil {
 			p.missed.Store(0)
-			if message.Type != "pong" {
-				err = w.deliver(message)
-			}
+			err = w.receive(p, message)
 		}
 	}
 	return err
+}
+
+func (w *worker) receive(p *peer, message wire.Message) error {
+	switch message.Type {
+	case "pong":
+		return nil
+	case "fatal":
+		var last wire.Failure
+		if err := message.Decode(&last); err != nil {
+			return err
+		}
+		w.fail(fmt.Errorf("%v was lost: %.2000s", p, last.Message))
+		return w.cause
+	}
+	return w.deliver(message)
 }
 
 func (w *worker) greet(p *peer, message wire.Message) error {
@@ -116,7 +129,8 @@ func (w *worker) greet(p *peer, message wire.Message) error {
 		return errClosed
 	}
 	if slices.ContainsFunc(w.peers, func(other *peer) bool { return other.Rank == p.Rank }) {
-		return fmt.Errorf("%w: a second process says that it is rank %d", wire.ErrMalformed, p.Rank)
+		return fmt.Errorf(`%w: a second process says that it is rank %d; `+
+			`if the script starts processes, call serve under if __name__ == "__main__"`, wire.ErrMalformed, p.Rank)
 	}
 	w.peers = append(w.peers, p)
 	w.process.Adopt(p.pid)

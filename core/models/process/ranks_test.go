@@ -69,19 +69,18 @@ func TestEveryRankGetsEverySignal(t *testing.T) {
 
 func TestALostRankEndsTheStep(t *testing.T) {
 	t.Parallel()
-	for name, fault := range map[string]struct{ onRankOne, logged string }{
-		"killed":      {"os.kill(os.getpid(), signal.SIGKILL)", ""},
-		"left behind": {"1 / 0", "rank 1 failed and the others did not: ZeroDivisionError"},
+	for name, fault := range map[string]struct{ onRankOne, cause string }{
+		"killed, with a child": {"os.kill(os.getpid(), signal.SIGKILL) if os.fork() else time.sleep(600)", "; its output is in the log"},
+		"left behind":          {"1 / 0", ": LeftBehindError: it alone failed, with ZeroDivisionError"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			s := torchrun(t, "testdata/models.py", "Ranked")
 			rollout := s.begin()
 			pids := byRank(s.eval(rollout, "None"), 0)
-			_, err := rollout.Step(t.Context(), obey(fault.onRankOne+" if dist.get_rank() else time.sleep(600)"))
-			wantFatal(t, err, "rank 1 of the model was lost")
+			_, err := rollout.Step(t.Context(), obey("("+fault.onRankOne+") if dist.get_rank() else time.sleep(600)"))
+			wantFatal(t, err, "rank 1 of the model was lost"+fault.cause)
 			_ = s.awaitLoss()
-			s.awaitLog(fault.logged)
 			awaitDeath(t, pids[0])
 			awaitDeath(t, pids[1])
 		})

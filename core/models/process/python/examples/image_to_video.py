@@ -70,7 +70,6 @@ class ImageToVideo(worldtick.Model):
             worldtick.NumberInput("speed", "Speed", default=0.8, between=(0.1, 5)),
         ],
         max_rollouts=4,
-        warmup_chunks=0,
     )
 
     def reset(self, start: worldtick.Start) -> Flight:

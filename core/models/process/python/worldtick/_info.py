@@ -70,7 +70,7 @@ class StartInput:
     label: str = ""
     _: KW_ONLY
     required: bool = False
-    """Refuse a start without it. A model with a required input cannot be warmed up."""
+    """Refuse a start without it. Warm-up makes one up, unless it is a file other than an image."""
 
 
 @dataclass(frozen=True, kw_only=True)

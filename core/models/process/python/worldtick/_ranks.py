@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import sys
 from dataclasses import replace
 from datetime import timedelta
 
@@ -22,6 +21,10 @@ STRAGGLER_TIMEOUT = timedelta(seconds=5)
 
 class OutOfStepError(RuntimeError):
     """A rank missed a signal, or saw one twice."""
+
+
+class LeftBehindError(RuntimeError):
+    """A rank failed, and the others went on into a collective that it will never join."""
 
 
 class Ranks:
@@ -67,7 +70,7 @@ class Ranks:
             try:
                 pending.wait(STRAGGLER_TIMEOUT)
             except RuntimeError:
-                sys.exit(f"rank {dist.get_rank()} failed and the others did not: {failure.message}")
+                raise LeftBehindError(f"it alone failed, with {failure.message}") from None
         if not failed.item():
             return None
         outcomes: list[Failure | None] = [None] * dist.get_world_size()

@@ -5,13 +5,13 @@ import os
 import shlex
 import signal
 import sys
-import traceback
 
 from ._info import Info
 from ._leader import Leader
 from ._model import Model
 from ._server import Server
-from ._signals import Alone
+from ._signals import Alone, Failure
+from ._wire import Message
 
 
 def serve(model: Model) -> None:
@@ -33,22 +33,26 @@ def serve(model: Model) -> None:
     # Ranks on other machines have no socket.
     server = Server(path, rank, ranks, model.route) if path else None
     if ranks > 1:
-        _serve_ranks(model, server if rank == 0 else None)
+        _serve_ranks(model, server, rank)
     elif server:
         Leader(model, server, Alone()).run()
 
 
-def _serve_ranks(model: Model, server: Server | None) -> None:
+def _serve_ranks(model: Model, server: Server | None, rank: int) -> None:
     from ._ranks import Ranks  # noqa: PLC0415 - it imports torch
 
     try:
         ranks = Ranks()
-        if server:
+        if server and rank == 0:
             Leader(model, server, ranks).run()
         else:
             ranks.follow(model)
-    except (Exception, SystemExit):
-        traceback.print_exc()
-        # An ordinary exit would wait for collectives that can no longer finish.
-        os._exit(1)
+    except (Exception, SystemExit) as error:
+        try:
+            failure = Failure.of(error)
+            if server:
+                server.send(Message("fatal", body={"message": failure.message}))
+        finally:
+            # An ordinary exit would wait for collectives that can no longer finish.
+            os._exit(1)
     ranks.close()

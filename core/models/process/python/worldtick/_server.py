@@ -25,6 +25,8 @@ class Server:
     def __init__(self, path: str, rank: int, ranks: int, route: Route) -> None:
         link = socket.socket(socket.AF_UNIX)
         link.connect(path)
+        # A data loader's child would otherwise hold the link open, and hide this rank's death.
+        os.register_at_fork(after_in_child=link.close)
         self._connection = Connection(link)
         self.send = self._connection.send
         self.calls: queue.SimpleQueue[Message] = queue.SimpleQueue()

@@ -1,5 +1,6 @@
 """What rank 0 tells every rank, itself included, to do."""
 
+import sys
 import traceback
 from dataclasses import dataclass
 from enum import IntEnum
@@ -34,12 +35,17 @@ class Failure:
     retryable: bool = False
 
     @classmethod
-    def of(cls, error: Exception) -> "Failure":
+    def of(cls, error: BaseException) -> "Failure":
         """Print an exception's traceback for the log, and keep its gist."""
-        traceback.print_exception(error)
+        frame = error.__traceback__
+        # The way here through this package says nothing to the model's author.
+        while frame and frame.tb_frame.f_globals.get("__package__") == __package__:
+            frame = frame.tb_next
+        # One write, so that the lines of several ranks do not mix.
+        sys.stderr.write("".join(traceback.format_exception(type(error), error, frame)))
         if isinstance(error, Retryable):
             return cls(str(error) or "the step failed", retryable=True)
-        return cls(f"{type(error).__name__}: {error}"[:2000])
+        return cls(f"{type(error).__name__}: {str(error) or 'see the log'}"[:2000])
 
 
 class Group(Protocol):
