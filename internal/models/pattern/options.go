@@ -45,8 +45,8 @@ type Options struct {
 
 	// Events and StartInputs name further text events, and start inputs that take
 	// any text. They change nothing, and let another model's recording run.
-	Events      []string
-	StartInputs []string
+	Events      []string `yaml:"events"`
+	StartInputs []string `yaml:"start_inputs"`
 }
 
 // Cache gives the cache's sizes in tokens.
