@@ -1,19 +1,15 @@
 package main
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"log/slog"
 	"os"
 	"strings"
 	"time"
 
 	"github.com/benbjohnson/clock"
-	"github.com/schollz/progressbar/v3"
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/worldtick/worldtick/internal/backend"
 	"github.com/worldtick/worldtick/internal/cli"
@@ -59,7 +55,8 @@ The file may also be a scenario, or a recording from "serve --record". Its own f
 	_, _ = command.MarkFlagRequired("inputs"), command.MarkFlagRequired("out")
 
 	command.RunE = func(command *cobra.Command, worker []string) (err error) {
-		job.Logger = withPlainOutput(slog.New(slog.NewTextHandler(command.ErrOrStderr(), nil)), command.ErrOrStderr())
+		progress := &progressLine{out: command.ErrOrStderr()}
+		job.Logger, job.Progress = withPlainOutput(slog.New(slog.NewTextHandler(progress, nil)), progress), progress.set
 		job.Limits.Start, chosen.Worker = job.Limits.Step, worker
 		if job.Bitrate, err = checkRenderCall(&job, inputs, bitrate); err != nil {
 			return cli.BadInput(err)
@@ -70,10 +67,8 @@ The file may also be a scenario, or a recording from "serve --record". Its own f
 		if job.Model, err = chosenModel(&chosen, job.Clock, job.Logger); err != nil {
 			return cli.BadInput(err)
 		}
-		var finish func()
-		job.Progress, finish = frameProgress(command.ErrOrStderr())
 		video, err := render.Run(command.Context(), job)
-		if finish(); err == nil {
+		if progress.finish(); err == nil {
 			fmt.Fprintf(command.OutOrStdout(), "Wrote %s: %d frames of %v, %v\n", job.Out, video.Frames, video.Size, video.Duration.Round(time.Millisecond))
 		}
 		return err
@@ -113,26 +108,4 @@ func checkRenderCall(job *render.Job, inputs, bitrate string) (int, error) {
 		return 0, fmt.Errorf("--bitrate is %v; it must be between 10kbit and 1Gbit", rate)
 	}
 	return int(rate), nil
-}
-
-// frameProgress draws a bar from the first frame on. A log file gets it less often than a terminal.
-func frameProgress(out io.Writer) (progress func(frames, total int64), finish func()) {
-	every := 5 * time.Second
-	if file, ok := out.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-		every = 100 * time.Millisecond
-	}
-	var bar *progressbar.ProgressBar
-	progress = func(frames, total int64) {
-		if bar == nil {
-			bar = progressbar.NewOptions64(cmp.Or(total, -1), progressbar.OptionSetWriter(out), progressbar.OptionThrottle(every),
-				progressbar.OptionSetDescription("rendering"), progressbar.OptionSetWidth(24), progressbar.OptionShowCount(),
-				progressbar.OptionShowIts(), progressbar.OptionSetItsString("frames"), progressbar.OptionSetSpinnerChangeInterval(0))
-		}
-		_ = bar.Set64(frames)
-	}
-	return progress, func() {
-		if bar != nil {
-			fmt.Fprintln(out)
-		}
-	}
 }

@@ -52,9 +52,11 @@ func (e *exam) play(ctx context.Context, host *drive.Host, steps int, events scr
 	r := &run{started: e.Clock.Since(began), darkest: 255}
 	for index, failures := 0, 0; len(r.steps) < steps && !player.Shape().Complete; index++ {
 		if events != nil {
-			for _, event := range events(&e.info.Input, index) {
+			for _, event := range events(&player.Spec, index) {
 				event.At = player.Time()
-				_ = player.Input.Push(event) // A rollout may have its own text events, and refuse the model's.
+				if err := player.Input.Push(event); err != nil {
+					return nil, fmt.Errorf("the input for step %d: %w", index, err)
+				}
 			}
 		}
 		shape := player.Shape()

@@ -17,6 +17,7 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/optional"
 	"github.com/worldtick/worldtick/internal/rtc"
 )
 
@@ -86,11 +87,22 @@ type otherModel struct{ model.Model }
 func (o otherModel) Describe(ctx context.Context) (model.Info, error) {
 	info, err := o.Model.Describe(ctx)
 	info.Name = "other"
-	info.Input.Events = []input.TextEvent{{ID: "rain", Label: "Rain", Prompt: "Rain."}}
 	info.StartInputs = []model.StartInput{
 		{Name: "prompt", Kind: model.TextInput}, {Name: "seed", Kind: model.NumberInput}, {Name: "image", Kind: model.FileInput},
 	}
 	return info, err
+}
+
+func (o otherModel) Start(ctx context.Context, start model.Start) (model.Rollout, error) {
+	rollout, err := o.Model.Start(ctx, start)
+	parts := optional.PartsOf(rollout)
+	parts.Tailor = o
+	return optional.Combine(rollout, parts), err
+}
+
+func (otherModel) Tailor(declared input.Spec) input.Spec {
+	declared.Events = []input.TextEvent{{ID: "rain", Label: "Rain", Prompt: "Rain."}}
+	return declared
 }
 
 const awkwardPrompt = "a: lake # at \"dusk\"\n- {do: vanish}"

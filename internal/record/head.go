@@ -34,7 +34,7 @@ func (t *tape) head(first *session.Note) *scenario.Scenario {
 	if shape := t.shape; shape.SteadyOutputFrames != m.Frames {
 		m.SteadyOutputFrames = &shape.SteadyOutputFrames
 	}
-	for _, event := range t.info.Input.Events {
+	for _, event := range t.events {
 		m.Events = append(m.Events, event.ID)
 	}
 	for _, field := range t.info.StartInputs {

@@ -24,6 +24,7 @@ type tape struct {
 	name    string
 	info    *model.Info
 	shape   model.Shape
+	events  []input.TextEvent
 	inputs  map[string]model.Value
 	// uploads names those of the latest part, and uploaded counts all that were saved.
 	uploads  map[*model.File]string
@@ -49,7 +50,7 @@ func (t *tape) observe(note *session.Note) {
 	case session.Placed:
 		t.info = note.Info
 	case session.Started:
-		t.shape, t.inputs = note.Shape, note.Inputs
+		t.shape, t.events, t.inputs = note.Shape, note.Events, note.Inputs
 	case session.Accepted:
 		t.remember(note)
 	case session.Stepping:

@@ -8,13 +8,11 @@ import (
 	"github.com/worldtick/worldtick/internal/optional"
 )
 
-// tailored gives each rollout of a model the file's camera trace, and remembers
-// what the latest one takes.
+// tailored gives each rollout of a model the file's camera trace.
 type tailored struct {
 	model.Model
 	trace *trace
 	own   model.Tailor
-	spec  input.Spec
 }
 
 func (t *tailored) Start(ctx context.Context, start model.Start) (model.Rollout, error) {
@@ -31,6 +29,5 @@ func (t *tailored) Tailor(declared input.Spec) input.Spec {
 	if t.own != nil {
 		declared = t.own.Tailor(declared)
 	}
-	t.spec = t.trace.apply(declared)
-	return t.spec
+	return t.trace.apply(declared)
 }

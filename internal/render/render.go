@@ -51,7 +51,6 @@ type Video struct {
 
 type run struct {
 	Job
-	model   *tailored
 	host    *drive.Host
 	info    *model.Info
 	values  map[string]model.Value
@@ -68,8 +67,7 @@ type run struct {
 
 // Run makes the video and closes the model. After a failure the path is as it was before.
 func Run(ctx context.Context, job Job) (video Video, err error) {
-	r := &run{Job: job, model: &tailored{Model: job.Model, trace: &job.Inputs.Camera}}
-	r.host = drive.NewHost(r.model, job.Clock, job.Limits)
+	r := &run{Job: job, host: drive.NewHost(&tailored{Model: job.Model, trace: &job.Inputs.Camera}, job.Clock, job.Limits)}
 	if r.file, err = mp4.Create(job.Out); err != nil {
 		return video, errors.Join(cli.BadInput(err), r.host.Close())
 	}
@@ -110,7 +108,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 	if err := r.start(ctx); err != nil {
 		return err
 	}
-	return r.Inputs.fitScript(r.info.Name, r.info.Input.Keys, r.model.spec.Events, r.Logger)
+	return r.Inputs.fitScript(r.info.Name, r.info.Input.Keys, r.player.Spec.Events, r.Logger)
 }
 
 func (r *run) start(ctx context.Context) (err error) {
@@ -121,7 +119,7 @@ func (r *run) start(ctx context.Context) (err error) {
 
 func (r *run) play(ctx context.Context) error {
 	length := r.Inputs.limit()
-	if r.Inputs.Duration == 0 && len(r.model.spec.Camera.Trace) == 0 {
+	if r.Inputs.Duration == 0 && len(r.player.Spec.Camera.Trace) == 0 {
 		length = defaultDuration
 	}
 	r.most = max(int64(length.Seconds()*r.info.Rate.Float()+0.5), 1)
@@ -190,7 +188,7 @@ func (r *run) reset(ctx context.Context) error {
 
 // traceEnded reports whether the next step lacks poses, which is a mistake if the duration asks for more.
 func (r *run) traceEnded() (bool, error) {
-	poses := len(r.model.spec.Camera.Trace)
+	poses := len(r.player.Spec.Camera.Trace)
 	r.posed += r.player.Shape().InputFrames
 	switch {
 	case poses == 0 || r.posed <= poses:

@@ -116,7 +116,9 @@ func (p *Process) startWorker(options Options, env []string) error {
 }
 
 func environment(extra []string, library string) []string {
-	env := slices.Concat([]string{"PYTHONUNBUFFERED=1", "PYTHONFAULTHANDLER=1"}, os.Environ(), extra)
+	// The log is UTF-8 in any locale, and printing a player's prompt must not raise.
+	defaults := []string{"PYTHONUNBUFFERED=1", "PYTHONFAULTHANDLER=1", "PYTHONIOENCODING=utf-8:backslashreplace"}
+	env := slices.Concat(defaults, os.Environ(), extra)
 	path := library
 	for _, entry := range env {
 		if given, ok := strings.CutPrefix(entry, "PYTHONPATH="); ok && given != "" {
