@@ -117,6 +117,7 @@ func (f *firefox) playsPattern() {
 }
 
 func TestFirefoxOnTheSameMachine(t *testing.T) {
+	t.Parallel()
 	laptop, _ := twoMachines(t)
 	laptop.serve()
 	laptop.firefox("http://" + servedAt).playsPattern()

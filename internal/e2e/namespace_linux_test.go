@@ -164,11 +164,11 @@ func (s *server) waitLog(part string) {
 }
 
 // chromium starts a browser with WebRTC as a user has it.
-func (m *machine) chromium() *browser {
+func (m *machine) chromium(options ...chromedp.ExecAllocatorOption) *browser {
 	m.t.Helper()
 	script := writeFile(m.t, "chromium", fmt.Sprintf("#!/bin/sh\nexec ip netns exec %s %q \"$@\"\n", m.name, needs.Program(m.t, "chromium")))
 	if err := os.Chmod(script, 0o700); err != nil {
 		m.t.Fatal(err)
 	}
-	return startChromiumWith(m.t, chromedp.ExecPath(script))
+	return startChromiumWith(m.t, append(options, chromedp.ExecPath(script))...)
 }

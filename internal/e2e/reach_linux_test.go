@@ -1,19 +1,26 @@
 package e2e
 
 import (
+	"crypto/x509"
+	"encoding/pem"
+	"net/http/httptest"
 	"path/filepath"
 	"testing"
+
+	"github.com/chromedp/chromedp"
 
 	"github.com/worldtick/worldtick/internal/needs"
 )
 
 func TestReachOnTheSameMachine(t *testing.T) {
+	t.Parallel()
 	laptop, _ := twoMachines(t)
 	laptop.serve()
 	laptop.chromium().open("http://" + servedAt).playsPattern()
 }
 
 func TestReachThroughAForwardedPortWithUDPDropped(t *testing.T) {
+	t.Parallel()
 	laptop, gpu := twoMachines(t)
 	laptop.run("nft table inet udp_wall { chain out { type filter hook output priority 0; meta l4proto udp drop; }; }")
 	gpu.serve()
@@ -22,6 +29,7 @@ func TestReachThroughAForwardedPortWithUDPDropped(t *testing.T) {
 }
 
 func TestReachAnOpenPortWithUDPDropped(t *testing.T) {
+	t.Parallel()
 	laptop, gpu := twoMachines(t)
 	laptop.blockOutgoing("meta l4proto udp")
 	gpu.serve("--listen", "0.0.0.0:8080", "--allow-anonymous")
@@ -30,6 +38,7 @@ func TestReachAnOpenPortWithUDPDropped(t *testing.T) {
 
 // The page comes by another way, so only the announced address can carry the video.
 func TestReachThroughOneToOneNAT(t *testing.T) {
+	t.Parallel()
 	const public = "10.88.0.9"
 	laptop, gpu := twoMachines(t)
 	laptop.blockOutgoing("ip daddr != " + public)
@@ -40,6 +49,7 @@ func TestReachThroughOneToOneNAT(t *testing.T) {
 }
 
 func TestReachThroughCoturnWithOnlyItsTCPPortOpen(t *testing.T) {
+	t.Parallel()
 	coturn, folder := needs.Program(t, "turnserver"), t.TempDir()
 	laptop, gpu := twoMachines(t)
 	laptop.blockOutgoing("meta l4proto udp")
@@ -63,4 +73,30 @@ func TestReachFailsThroughAnHTTPTunnelAndSaysWhy(t *testing.T) {
 	page.waitState("failed")
 	page.waitText("#notice", cause)
 	s.waitLog(cause)
+}
+
+// This is the deployment that the manual begins with. Video goes beside TLS on its port.
+func TestReachBehindATokenAndTLS(t *testing.T) {
+	t.Parallel()
+	laptop, gpu := twoMachines(t)
+	laptop.blockOutgoing("meta l4proto udp")
+	cert, key := selfSigned(t)
+	gpu.serve("--listen", "0.0.0.0:8443", "--token-file", writeFile(t, "token", "sesame\n"), "--tls-cert", cert, "--tls-key", key)
+	page := laptop.chromium(chromedp.IgnoreCertErrors).open("https://" + gpuIP + ":8443/login?token=sesame")
+	page.playsPattern()
+}
+
+// selfSigned writes out the certificate of Go's test server.
+func selfSigned(t *testing.T) (certFile, keyFile string) {
+	donor := httptest.NewTLSServer(nil)
+	donor.Close()
+	pair := donor.TLS.Certificates[0]
+	key, err := x509.MarshalPKCS8PrivateKey(pair.PrivateKey)
+	if err != nil {
+		t.Fatal(err)
+	}
+	write := func(kind string, data []byte) string {
+		return writeFile(t, "file.pem", string(pem.EncodeToMemory(&pem.Block{Type: kind, Bytes: data})))
+	}
+	return write("CERTIFICATE", pair.Certificate[0]), write("PRIVATE KEY", key)
 }

@@ -20,7 +20,7 @@ import (
 )
 
 // patience is how long anything may take on a loaded machine.
-const patience = 60 * time.Second
+const patience = 2 * time.Minute
 
 var binaries string
 
