@@ -128,7 +128,7 @@ func (a *Auditor) Read() meter.Sheet {
 func (a *Auditor) Cached(_ int, rolled, mismatch bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if rolled {
+	if rolled && a.calls.running { // which a warm-up does not set
 		a.count("cache_rolls", 1)
 	}
 	if mismatch {

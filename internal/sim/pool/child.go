@@ -160,7 +160,7 @@ func (c *child) close() {
 	}
 	_ = c.requests.Close()
 	_ = c.command.Process.Kill()
-	for range c.responses { //nolint:revive // The listener must not be left with a response in hand.
+	for range c.responses { // the listener must not be left with a response in hand
 	}
 	_ = c.command.Wait()
 }

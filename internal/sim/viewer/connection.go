@@ -165,6 +165,7 @@ func (c *connection) noteMessage(kind string) {
 	switch kind {
 	case "chunk_done":
 		c.count("chunks_done")
+		c.resting = false
 		level = trace.Detail
 	case "admitted":
 		c.count("admitted")
@@ -172,7 +173,7 @@ func (c *connection) noteMessage(kind string) {
 		c.count("reset_acks")
 		c.doubtPresses()
 	case "generation_complete":
-		c.endWait()
+		c.rest()
 	}
 	c.Log.Add(level, c.name, "receives "+trace.Word(kind))
 }
@@ -185,6 +186,7 @@ func (c *connection) dismiss(reason string) {
 		c.count("completed")
 	}
 	c.tell("receives closed: %s", trace.Word(reason))
+	c.rest()
 	c.Loop.After(lingerAfterClosed, c.lane, c.Ended)
 }
 

@@ -28,8 +28,8 @@ type press struct {
 type screen struct {
 	// shown are the latest frames, oldest first.
 	shown []glimpse
-	// waiting is set while another frame is to be expected.
-	waiting bool
+	// waiting is set while another frame is to be expected, and resting once the server has said that none is.
+	waiting, resting bool
 	// unseen are the presses that no frame has reflected, and unreported those not yet reported to the server.
 	unseen, unreported []press
 	reports            []report
@@ -77,7 +77,7 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 		return
 	}
 	c.endWait()
-	c.shown, c.waiting = remember(c.shown, glimpse{timestamp, now}), true
+	c.shown, c.waiting = remember(c.shown, glimpse{timestamp, now}), !c.resting
 	c.count("frames_shown")
 	c.frames.add(now, 1)
 	if keyframe {
@@ -99,6 +99,12 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 // frames in order, so the fault is the server's.
 func (c *connection) Undecodable(timestamp uint32, err error) {
 	c.Audit.Broke(audit.FramesInOrder, "%s could not decode the frame with RTP time %d: %v", c.name, timestamp, err)
+}
+
+// rest stops expecting frames, though some may yet come in behind the server's message.
+func (c *connection) rest() {
+	c.endWait()
+	c.resting = true
 }
 
 // endWait measures the time since the latest frame.
