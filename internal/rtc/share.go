@@ -40,7 +40,8 @@ func (e *Endpoint) Share(listener net.Listener) (net.Listener, error) {
 	_, err := p.open(p.addresses(true))
 	if err != nil && p.config.Port == 0 {
 		p.port = 0
-		if _, err = p.open(p.addresses(true)); err == nil {
+		if _, otherErr := p.open(p.addresses(true)); otherErr == nil {
+			err = nil
 			p.Logger.Warn("the UDP port with the HTTP port's number is taken, so media uses another", "port", p.port)
 		}
 	}

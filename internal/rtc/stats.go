@@ -22,6 +22,8 @@ type LinkStats struct {
 	Loss        float64
 	// Bitrate is the video sent, and Target what the path is thought to carry, in bits a second.
 	Bitrate, Target int
+	// Capacity is the bitrate at which the path was last full, or 0 if it never was.
+	Capacity int
 }
 
 // Totals count over all connections since the Endpoint was made.
@@ -79,7 +81,7 @@ func (e *Endpoint) Link(session int) (LinkStats, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	m := &l.meter
-	return LinkStats{session, spectators, m.rtt, m.jitter, m.loss, int(m.bitrate(l.now())), l.estimator.Target()}, true
+	return LinkStats{session, spectators, m.rtt, m.jitter, m.loss, int(m.bitrate(l.now())), l.estimator.Target(), l.estimator.Capacity()}, true
 }
 
 // meter holds what is known of a link.

@@ -57,6 +57,9 @@ func (e *Estimator) Target() int {
 	return int(e.target)
 }
 
+// Capacity returns the bits a second at which the path was last full, or 0.
+func (e *Estimator) Capacity() int { return int(e.capacity) }
+
 // ReceiverEstimate takes a REMB message. It counts only without transport-wide feedback.
 func (e *Estimator) ReceiverEstimate(bitrate float64) { e.receiverMax = bitrate }
 
