@@ -15,9 +15,6 @@ import (
 )
 
 const (
-	// determinism is the rule that a second run breaks by differing from the first.
-	determinism = "determinism"
-
 	maxShrinkRuns = 600
 	maxShrinkTime = time.Minute
 )
@@ -44,7 +41,7 @@ func (f *Find) Save(folder string) (string, error) {
 }
 
 // NeedsReruns reports whether the failure is that runs differ, which a single run cannot show.
-func (f *Find) NeedsReruns() bool { return mainFailure(f.Result).Rule == determinism }
+func (f *Find) NeedsReruns() bool { return mainFailure(f.Result).Rule == outcome.Rerun }
 
 // investigate shrinks a find, within a budget.
 func (c *campaign) investigate(ctx context.Context, p plan, find *Find) *Find {

@@ -164,7 +164,7 @@ func (c *campaign) judge(ctx context.Context, s *scenario.Scenario, twice bool) 
 	}
 	again, err := c.Run(ctx, s)
 	if err == nil && again.TraceSHA256 != result.TraceSHA256 {
-		result.Failures = []outcome.Failure{{Rule: determinism, Message: "two runs with the same seed gave different traces"}}
+		result.Failures = []outcome.Failure{{Rule: outcome.Rerun, Message: "two runs with the same seed gave different traces"}}
 	}
 	return result, err
 }
