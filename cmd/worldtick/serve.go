@@ -7,6 +7,7 @@ import (
 	"io"
 	"log/slog"
 	"math/rand/v2"
+	"net"
 	"net/http"
 	_ "net/http/pprof" // It registers with http.DefaultServeMux, which only --pprof serves.
 	"os"
@@ -104,6 +105,9 @@ func announce(chosen *settings.Settings, url string, out io.Writer) {
 		return
 	}
 	fmt.Fprintf(out, "worldtick is serving at %s\n", url)
+	if host, _, _ := net.SplitHostPort(chosen.Server.Listen); host == "" || net.ParseIP(host).IsUnspecified() {
+		fmt.Fprintln(out, "It listens on every address of this machine; open its port for both TCP and UDP")
+	}
 	if chosen.Server.HasToken() {
 		fmt.Fprintf(out, "To log in, open %s/login?token= followed by the token\n", url)
 	}

@@ -140,10 +140,10 @@ func (s *fakeSession) admit(transport session.Transport) (Session, error) {
 
 const frameTicks, frameTime = 5625, 62500 * time.Microsecond
 
-func (s *fakeSession) playOne() bool {
+func (s *fakeSession) playOne() {
 	s.played++
 	s.held.Add(1)
-	return s.Play(session.Frame{RTP: uint32(s.played * frameTicks), Number: s.played, Picture: picture{s, s.played}})
+	s.Play(session.Frame{RTP: uint32(s.played * frameTicks), Number: s.played, Picture: picture{s, s.played}})
 }
 
 func (s *fakeSession) play(frames int) {
@@ -258,15 +258,15 @@ func (r *rig) join(s *fakeSession, adjust ...func(*webrtc.SettingEngine, *webrtc
 	return c
 }
 
-func (r *rig) spectate(session int) (*client, string) {
+func (r *rig) spectate(session int) *client {
 	r.t.Helper()
 	c := r.newClient()
-	answer, id, err := r.Watch(context.Background(), Offer{SDP: c.offer()}, session)
+	answer, _, err := r.Watch(context.Background(), Offer{SDP: c.offer()}, session)
 	check(r.t, err)
 	c.accept(r.t, answer)
 	eventually(r.t, "the spectator connects", func() bool { return c.ConnectionState() == webrtc.PeerConnectionStateConnected })
 	time.Sleep(100 * time.Millisecond)
-	return c, id
+	return c
 }
 
 func numbers(first, last int) (all []int) {

@@ -15,8 +15,8 @@ func TestSpectatorsShareOneEncodeThroughAResume(t *testing.T) {
 		s := newSession(7)
 		first := r.join(s)
 		s.play(16)
-		a, _ := r.spectate(7)
-		b, _ := r.spectate(0)
+		a := r.spectate(7)
+		b := r.spectate(0)
 		s.play(16)
 		check(t, first.Close())
 		eventually(t, "the player is lost", func() bool { return s.saw("lost") })
@@ -66,8 +66,8 @@ func TestAStuckOrDemandingSpectatorHarmsNobody(t *testing.T) {
 	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
 		s := newSession(1)
 		player := r.join(s)
-		stuck, _ := r.spectate(1)
-		demanding, _ := r.spectate(1)
+		stuck := r.spectate(1)
+		demanding := r.spectate(1)
 		s.play(16)
 		port := must(stuck.SCTP().Transport().ICETransport().GetSelectedCandidatePair()).Local.Port
 		toStuck := func(c vnet.Chunk) bool { return addrPort(c.DestinationAddr()).Port() == port && c.UserData()[0] >= 128 }

@@ -155,11 +155,11 @@ func TestWithoutTransportFeedbackReportsAndREMBSteer(t *testing.T) {
 		}
 		return e.Target()
 	}
-	if got := report(10, 0.03, 40*ms); got != 4_000_000 || e.Congested(now) {
+	if got := report(10, 0.03, 40*ms); got != 4_000_000 || e.Congested(now) || e.Capacity() != 0 {
 		t.Errorf("with light loss: %d", got)
 	}
-	if got := report(2, 0.5, 40*ms); got > 1_000_000 {
-		t.Errorf("with heavy loss: %d", got)
+	if got := report(2, 0.5, 40*ms); got > 1_000_000 || e.Capacity() < got {
+		t.Errorf("with heavy loss: %d of %d", got, e.Capacity())
 	}
 	if before, got := e.Target(), report(1, 0, 400*ms); got >= before {
 		t.Errorf("with a growing queue: %d", got)
