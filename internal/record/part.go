@@ -19,8 +19,6 @@ const (
 	fullDuration = scenario.MaxDuration - time.Hour
 	// A write that is killed can stop at the end of any page of the file.
 	pageBytes = 4096
-	// headStart puts what is held at a part's start into its first window.
-	headStart = 2 * time.Millisecond
 )
 
 var errTooLarge = errors.New("it has reached the size limit of a scenario")
@@ -47,7 +45,7 @@ type part struct {
 func newPart(w *writer, name string, head *scenario.Scenario, began time.Duration) *part {
 	return &part{
 		writer: w, file: &file{name: name}, head: head,
-		began: began, saved: began, latest: -headStart, link: head.Clients[0].Link,
+		began: began, saved: began, latest: -headStart(head.Clients[0].Link), link: head.Clients[0].Link,
 	}
 }
 
@@ -109,6 +107,9 @@ func (p *part) save() {
 func startTime(link scenario.Link) time.Duration {
 	return 300*time.Millisecond + 20*(link.Delay+link.Jitter)
 }
+
+// headStart puts what is held at a part's start into its first window, whatever the jitter.
+func headStart(link scenario.Link) time.Duration { return 2*time.Millisecond + link.Jitter }
 
 // appendWithinPage pads text, which goes at an offset in the file, so that a line lies in one page.
 func appendWithinPage(text []byte, offset int, line []byte) []byte {

@@ -121,14 +121,15 @@ func (t *tape) begin(note *session.Note) {
 		t.options.Logger.Warn("this is the last part of a session that will be recorded", "file", name)
 	}
 	t.part = newPart(t.writer, name+".yaml", t.head(note), note.At)
+	early := note.At - headStart(t.part.link)
 	for _, key := range t.held {
-		t.part.add(note.At-headStart, scenario.Action{Do: scenario.KeyDown, Key: key})
+		t.part.add(early, scenario.Action{Do: scenario.KeyDown, Key: key})
 	}
 	if t.event != "" {
-		t.part.add(note.At-headStart, scenario.Action{Do: scenario.Event, ID: t.event})
+		t.part.add(early, scenario.Action{Do: scenario.Event, ID: t.event})
 	}
 	if t.pad != (input.Gamepad{}) {
-		t.part.add(note.At-headStart, scenario.Action{Do: scenario.Gamepad, Pad: scenario.Pad(t.pad)})
+		t.part.add(early, scenario.Action{Do: scenario.Gamepad, Pad: scenario.Pad(t.pad)})
 	}
 	t.part.setLink(note.At, t.link.latest)
 }

@@ -138,7 +138,8 @@ func fromScenario(path string, whole *scenario.Scenario, name string) (*Inputs, 
 		switch {
 		case in.skip < 0:
 			if action.Do == scenario.Connect {
-				in.skip, in.Start = action.At, action.Inputs
+				// A recording's times count from its connection, and the video from the rollout's start.
+				in.skip, in.Start = action.At+whole.Model.StartTime, action.Inputs
 			}
 		case action.Do == scenario.Disconnect || action.Do == scenario.Vanish:
 			end = min(end, action.At)

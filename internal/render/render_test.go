@@ -108,10 +108,11 @@ script:
   - {at: 400ms, do: reset}
   - {at: 700ms, do: event, state: clear}`, 3},
 		"scenario": {`duration: 30s
+model: {start_time: 1s}
 clients:
   player:
     script:
-      - {at: 5s, do: connect}
+      - {at: 4s, do: connect}
       - {at: 5100ms, do: tap, key: w, hold: 400ms}
       - {at: 5200ms, do: event, id: storm}
       - {at: 5300ms, do: link, loss: 100%}
