@@ -22,6 +22,6 @@ func ExampleView() {
 	if err := video.ToI420(1, picture); err != nil {
 		log.Fatal(err)
 	}
-	fmt.Println(picture.Width, picture.Height, picture.Y[:picture.Width])
+	fmt.Printf("%d %d %d\n", picture.Width, picture.Height, picture.Y[:picture.Width])
 	// Output: 6 4 [16 16 16 16 235 235]
 }

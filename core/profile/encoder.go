@@ -105,13 +105,24 @@ func appendSeconds(b []byte, d time.Duration) []byte {
 	if d < 0 {
 		b, size = append(b, '-'), -size
 	}
-	b = strconv.AppendUint(b, size/second, 10)
-	// Adding a second pads the fraction to nine digits, and its 1 makes room for the point.
-	point := len(b)
-	b = strconv.AppendUint(b, second+size%second, 10)
-	b[point] = '.'
-	for len(b) > point+2 && b[len(b)-1] == '0' {
+	if size < 10*second {
+		b = append(b, '0'+byte(size/second))
+	} else {
+		b = strconv.AppendUint(b, size/second, 10)
+	}
+	nanos := uint32(size % second)
+	high, middle, low := &threeDigits[nanos/1e6], &threeDigits[nanos/1e3%1e3], &threeDigits[nanos%1e3]
+	b = append(b, '.', high[0], high[1], high[2], middle[0], middle[1], middle[2], low[0], low[1], low[2])
+	for b[len(b)-1] == '0' && b[len(b)-2] != '.' {
 		b = b[:len(b)-1]
 	}
 	return b
 }
+
+// threeDigits holds "000" to "999".
+var threeDigits = func() (table [1000][3]byte) {
+	for n := range table {
+		table[n] = [3]byte{'0' + byte(n/100), '0' + byte(n/10%10), '0' + byte(n%10)}
+	}
+	return table
+}()

@@ -217,7 +217,7 @@ func TestBadPathsAreRefusedAndNothingChanges(t *testing.T) {
 		names, _ := filepath.Glob("*")
 		inner, _ := filepath.Glob("folder/*")
 		text, _ := os.ReadFile("trace")
-		return fmt.Sprint(names, inner, text)
+		return fmt.Sprintf("%v %v %s", names, inner, text)
 	}
 	before := listing()
 	for _, c := range [][3]string{
