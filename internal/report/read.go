@@ -73,6 +73,8 @@ func Read(name string, source io.Reader) (*Profile, error) {
 			cutLine = number
 			p.warn(number, "the record is cut off, and is left out")
 			continue
+		case err != nil && line[0] == '[':
+			return nil, fmt.Errorf("%s:%d: this is a JSON array, and a profile has one object on each line; jq -c '.[]' converts it", name, number)
 		case err != nil:
 			return nil, fmt.Errorf("%s:%d: %s", name, number, explain(err))
 		}
@@ -131,7 +133,7 @@ func (p *Profile) add(r *record, line int) error {
 	case r.Duration != nil:
 		return s.addMeasurement(r, at)
 	case strings.HasPrefix(r.Phase, "input_to_"):
-		return fmt.Errorf(`a %q record needs "duration_s"`, r.Phase)
+		return fmt.Errorf(`this %q record needs "duration_s"`, r.Phase)
 	}
 	return nil
 }

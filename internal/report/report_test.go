@@ -98,7 +98,7 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 	for _, c := range [][3]string{
 		{`"duration_s": 0.2,`, `"duration_s": "0.2",`, `p.jsonl:4: "duration_s" cannot be a JSON string`},
 		{`"duration_s": 0.2,`, `"duration_s": -0.2,`, `p.jsonl:4: "duration_s" is -0.2`},
-		{`"duration_s": 0.2,`, `"duration_s": null,`, `p.jsonl:4: a "input_to_ui_step" record needs`},
+		{`"duration_s": 0.2,`, `"duration_s": null,`, `p.jsonl:4: this "input_to_ui_step" record needs`},
 		{`"step_s": 0.3`, `"step_s": null`, `p.jsonl:8: stage "step_s"`},
 		{`"median_s": 0.2,`, ``, `p.jsonl:9: a summary needs`},
 		{`"schema_version": 1`, `"schema_version": 2`, `p.jsonl:1: schema_version is 2`},
@@ -106,6 +106,7 @@ func TestDamageIsRefusedWithItsLine(t *testing.T) {
 		{`11000000000}`, `110`, `p.jsonl:2: the record is incomplete`},
 		{"\n", "\nversion: 1\n", `p.jsonl:2: not a profile's record`},
 		{"\n", "\n" + strings.Repeat("x", 2<<20), `p.jsonl:2: the line is over 1 MiB`},
+		{sample(t), "[\n" + sample(t) + "]", "p.jsonl:1: this is a JSON array"},
 		{sample(t), "", "holds no whole record"},
 	} {
 		_, err := report.Read("p.jsonl", strings.NewReader(strings.Replace(sample(t), c[0], c[1], 1)))
@@ -155,6 +156,14 @@ func TestThePageStandsAloneAndTextStaysText(t *testing.T) {
 	for _, want := range []string{`d="M385.0 -200.0h0"`, "width: 60%"} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %s", want)
+		}
+	}
+}
+
+func TestALabelStaysOnItsLineAndKeepsItsEmoji(t *testing.T) {
+	for label, want := range map[string]string{`a\tb\nc`: "a b c, pattern", "👨\u200d🎨": "👨\u200d🎨, pattern", "": "pattern"} {
+		if tables, _, _ := show(t, strings.Replace(sample(t), "zoë", label, 1)); !strings.HasPrefix(tables, "Session 1: "+want) {
+			t.Errorf("%q gave\n%s", label, tables)
 		}
 	}
 }

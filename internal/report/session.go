@@ -118,9 +118,10 @@ func (s *Session) Title() string {
 		{"id %v", "session", ""},
 	} {
 		switch value, second := s.settings[fact.key], s.settings[fact.second]; {
-		case value != nil && fact.second == "":
+		case value == nil || value == "":
+		case fact.second == "":
 			facts = append(facts, fmt.Sprintf(fact.format, value))
-		case value != nil && second != nil:
+		case second != nil:
 			facts = append(facts, fmt.Sprintf(fact.format, value, second))
 		}
 	}
@@ -185,8 +186,11 @@ func milliseconds(seconds float64) string { return fmt.Sprintf("%.1f", seconds*1
 // printable keeps a file's text from steering a terminal.
 func printable(text string) string {
 	return strings.Map(func(r rune) rune {
-		if unicode.IsGraphic(r) {
+		switch {
+		case unicode.IsGraphic(r), r == '\u200c', r == '\u200d': // Emoji and some scripts need the joiners.
 			return r
+		case unicode.IsSpace(r):
+			return ' '
 		}
 		return unicode.ReplacementChar
 	}, text)
