@@ -60,7 +60,7 @@ func (b *bench) latency(ctx context.Context) error {
 }
 
 func (b *bench) runProbe(ctx context.Context, policy string) (result probed, err error) {
-	s, err := startServer(ctx, "--input-policy", policy)
+	s, err := startServer(ctx, patternModel+" --input-policy "+policy)
 	if err != nil {
 		return result, err
 	}

@@ -33,7 +33,8 @@ var groups = []group{
 	{"sessions", (*bench).sessions},
 	{"profiler", (*bench).profiler},
 	{"bridge", (*bench).bridge},
-	{"frames", (*bench).frames},
+	{"encoder", (*bench).encoder},
+	{"flyover", (*bench).flyover},
 }
 
 // bench is one run's settings and results.

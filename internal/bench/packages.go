@@ -119,7 +119,7 @@ func (b *bench) bridge(ctx context.Context) error {
 	return nil
 }
 
-func (b *bench) frames(ctx context.Context) error {
+func (b *bench) encoder(ctx context.Context) error {
 	encode, err := goBench(ctx, "./internal/codec", "^BenchmarkH264$/^(832|1280)x", "H264/832x480 ns/op", "H264/1280x720 ns/op")
 	if err != nil {
 		return err
@@ -127,9 +127,5 @@ func (b *bench) frames(ctx context.Context) error {
 	for i, size := range sizes {
 		b.add(row{work: "H.264, a busy frame of " + size.String(), result: ms(encode[i] / 1e6)})
 	}
-	draw, err := goBench(ctx, "./internal/models/flyover", "^BenchmarkFrame$", "Frame ns/op")
-	if err == nil {
-		b.add(row{"flyover, a frame of 832x480", ms(draw[0] / 1e6), "", atMost(draw[0]/1e6, 33, " ms")})
-	}
-	return err
+	return nil
 }

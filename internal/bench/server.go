@@ -13,17 +13,17 @@ import (
 	"time"
 )
 
-// server is the real binary on loopback, playing the pattern model at 832x480.
+const patternModel = "--model pattern --model-opt size=832x480"
+
+// server is the real binary on loopback.
 type server struct {
 	command *exec.Cmd
 	url     *url.URL
 	log     bytes.Buffer
 }
 
-func startServer(ctx context.Context, flags ...string) (*server, error) {
-	s := &server{command: exec.CommandContext(ctx, "bin/worldtick", append([]string{
-		"serve", "--listen", "127.0.0.1:0", "--ice-bind", "127.0.0.1", "--model", "pattern", "--model-opt", "size=832x480",
-	}, flags...)...)}
+func startServer(ctx context.Context, flags string) (*server, error) {
+	s := &server{command: exec.CommandContext(ctx, "bin/worldtick", strings.Fields("serve --listen 127.0.0.1:0 --ice-bind 127.0.0.1 "+flags)...)}
 	s.command.Stderr = &s.log
 	printed, err := s.command.StdoutPipe()
 	if err == nil {

@@ -38,20 +38,47 @@ type audience struct {
 	viewers []*viewer
 }
 
-// sessions adds viewers until one suffers. The model takes no time beyond drawing:
-// one with steps of 300 ms has room for two players, whatever the server costs.
-func (b *bench) sessions(ctx context.Context) error {
-	ctx, hangUp := context.WithCancel(ctx)
-	defer hangUp()
-	s, err := startServer(ctx, "--model-opt", "step_time=0s", "--max-sessions", fmt.Sprint(mostSessions), "--perf-log-every", "0")
+func newAudience(ctx context.Context, flags string) (*audience, error) {
+	s, err := startServer(ctx, flags)
+	if err != nil {
+		return nil, err
+	}
+	process, err := procfs.NewProc(s.command.Process.Pid)
+	if err != nil {
+		s.stop()
+		return nil, missing("Linux's /proc")
+	}
+	return &audience{server: s, process: process}, nil
+}
+
+func (a *audience) leave() {
+	for _, v := range a.viewers {
+		_ = v.peer.Close()
+	}
+	a.server.stop()
+}
+
+func (b *bench) flyover(ctx context.Context) error {
+	a, err := newAudience(ctx, "--model flyover")
 	if err != nil {
 		return err
 	}
-	defer s.stop()
-	a := &audience{server: s}
-	if a.process, err = procfs.NewProc(s.command.Process.Pid); err != nil {
-		return missing("Linux's /proc")
+	defer a.leave()
+	l, err := a.measure(ctx, 1)
+	if err == nil {
+		b.add(row{"flyover, 832x480 at 30 fps", fmt.Sprintf("%.1f fps, %s", l.slowestFPS, l.cost()), "", atLeast(l.slowestFPS, 29, " fps")})
 	}
+	return err
+}
+
+// sessions adds viewers until one suffers. The model takes no time beyond drawing:
+// one with steps of 300 ms has room for two players, whatever the server costs.
+func (b *bench) sessions(ctx context.Context) error {
+	a, err := newAudience(ctx, fmt.Sprint(patternModel, " --model-opt step_time=0s --perf-log-every 0 --max-sessions ", mostSessions))
+	if err != nil {
+		return err
+	}
+	defer a.leave()
 	var single, carried load
 	reported := []int{1, 2, 5, 10}
 	for i, count := 0, 0; count < mostSessions; i++ {
@@ -85,14 +112,12 @@ func (b *bench) sessions(ctx context.Context) error {
 func (a *audience) measure(ctx context.Context, count int) (load, error) {
 	for len(a.viewers) < count {
 		v, err := connectViewer(ctx, a.server)
-		if err == nil {
-			// Players do not come at one instant, so their frames are not due at one.
-			err = pause(ctx, 290*time.Millisecond)
-		}
 		if err != nil {
 			return load{}, fmt.Errorf("viewer %d: %w", len(a.viewers)+1, err)
 		}
 		a.viewers = append(a.viewers, v)
+		// Players do not come at one instant, so their frames are not due at one.
+		time.Sleep(290 * time.Millisecond)
 	}
 	if err := pause(ctx, settleTime); err != nil {
 		return load{}, err

@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/pion/ice/v4"    //nolint:depguard // The viewers are real WebRTC peers.
-	"github.com/pion/webrtc/v4" //nolint:depguard // As above.
+	"github.com/pion/ice/v4"
+	"github.com/pion/webrtc/v4"
 )
 
 // viewer is a player that counts frames without decoding them, so that it
@@ -29,7 +29,7 @@ type reception struct {
 	longestGap    time.Duration
 }
 
-// connectViewer returns a viewer that plays until ctx ends.
+// connectViewer returns a viewer that holds a key until its peer is closed.
 func connectViewer(ctx context.Context, s *server) (*viewer, error) {
 	var settings webrtc.SettingEngine
 	settings.SetIncludeLoopbackCandidate(true)
@@ -40,7 +40,6 @@ func connectViewer(ctx context.Context, s *server) (*viewer, error) {
 	if err != nil {
 		return nil, err
 	}
-	context.AfterFunc(ctx, func() { _ = peer.Close() })
 	v := &viewer{peer: peer, latest: time.Now()}
 	peer.OnTrack(v.watch)
 	receiveOnly := webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionRecvonly}
