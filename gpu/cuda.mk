@@ -16,6 +16,7 @@ cuda: toolchain ## Build both binaries with the CUDA back end, in bin/cuda/
 
 cuda-test: cuda-lint cuda-conform ## Lint the CUDA back end, and test it on a stand-in driver with no GPU
 	gpu/with-cuda.sh --standin go test -tags cuda -count=1 ./gpu/...
+	gpu/with-cuda.sh --standin go test -tags cuda -count=1 -run CUDA ./cmd/worldtick
 
 cuda-lint: toolchain
 	gpu/with-cuda.sh go vet -tags cuda $(CUDA_PACKAGES)

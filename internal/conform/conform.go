@@ -9,8 +9,8 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"reflect"
 	"slices"
-	"strings"
 
 	"github.com/worldtick/worldtick/core/device"
 	"github.com/worldtick/worldtick/internal/textfile"
@@ -131,9 +131,18 @@ func decode(text []byte, into any) error {
 	decoder.UseNumber()
 	err := decoder.Decode(into)
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		return errors.New(strings.TrimPrefix(fmt.Sprintf("%q cannot be a JSON %s", wrong.Field, wrong.Value), `"" `))
+		if wrong.Field == "" {
+			return fmt.Errorf("this is a JSON %s", wrong.Value)
+		}
+		return fmt.Errorf("%q needs %s, not a JSON %s", wrong.Field, jsonTypes[wrong.Type.Kind()], wrong.Value)
 	}
 	return err
+}
+
+var jsonTypes = map[reflect.Kind]string{
+	reflect.Bool: "true or false", reflect.String: "a string", reflect.Float64: "a number",
+	reflect.Int: "a whole number with no point", reflect.Int64: "a whole number with no point",
+	reflect.Slice: "a list", reflect.Uint8: "base64", reflect.Map: "an object", reflect.Struct: "an object",
 }
 
 // Run returns nil if the case passes, and otherwise the first difference.

@@ -20,12 +20,16 @@ func (b *bench) frames(video device.Video) device.Frames {
 	return converted
 }
 
-// pictures converts every frame at once, each on a goroutine of its own.
+// pictures converts several frames at once, each on a goroutine of its own.
 func (b *bench) pictures(source media.Frames) []byte {
 	b.Helper()
 	all, errs := make([][]byte, source.Len()), make([]error, source.Len())
+	const atOnce = 8
 	var group sync.WaitGroup
 	for i := range all {
+		if i%atOnce == 0 {
+			group.Wait()
+		}
 		group.Go(func() {
 			picture := media.NewI420(source.Size())
 			all[i], errs[i] = picture.Pix, source.ToI420(i, picture)
@@ -108,6 +112,17 @@ func everySample(b *bench) {
 			b.convertsLikeMedia(host, layout, tensor.ByteRange, 0)
 			b.convertsLikeMedia(host, layout, tensor.ByteRange, 1)
 		}
+	}
+}
+
+// largeVideos has a real model's frame, and more frames than a GPU starts blocks for.
+func largeVideos(b *bench) {
+	for _, shape := range [][]int{{1, 3, 704, 1280}, {1030, 3, 2, 2}} {
+		host := tensor.New(tensor.BFloat16, shape...)
+		for i := range host.Len() {
+			host.DType.Store(host.Data[2*i:], 2*b.random.Float32()-1)
+		}
+		b.convertsLikeMedia(host, tensor.TCHW, tensor.MinusOneOne, 0)
 	}
 }
 

@@ -179,3 +179,16 @@ func longArrays(b *bench) {
 	b.must(err)
 	b.same("the keys", keys.Data, tokens)
 }
+
+// manyHeads has more heads than a GPU starts blocks for. With one token in
+// sight, attention gives that token's values.
+func manyHeads(b *bench) {
+	cache := b.cache(cacheConfig(0, 2, tensor.Float32, 0, 1, 4200, 2))
+	defer func() { b.must(cache.Close()) }()
+	chunk, want := b.normal(tensor.Float32, 1, 4200, 2)
+	out := b.zeros(tensor.Float32, chunk.Shape...)
+	b.must(cache.Begin(0))
+	b.must(cache.Write(0, chunk, chunk))
+	b.run(&device.Attend{Out: out, Queries: chunk, Over: cache.Layer(0)})
+	b.near(out, want)
+}

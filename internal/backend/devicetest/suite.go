@@ -35,7 +35,7 @@ func Run(t *testing.T, open backend.Opener) {
 		"FailedAllocation": failedAllocation, "GraphKeepsArguments": graphKeepsArguments, "Close": closing,
 		"SinkSurvives": sinkSurvives, "AttentionDoesNotAge": attentionDoesNotAge, "WildCursor": wildCursor,
 		"EverySample": everySample, "FramesOverlapSteps": framesOverlapSteps, "FramesMisuse": framesMisuse,
-		"FramesAfterNone": framesAfterNone,
+		"FramesAfterNone": framesAfterNone, "LargeVideos": largeVideos, "ManyHeads": manyHeads,
 	} {
 		t.Run(name, func(t *testing.T) {
 			b := newBench(t, Open(t, open), 1)
