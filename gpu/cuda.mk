@@ -18,10 +18,11 @@ cuda-test: cuda-lint cuda-conform ## Lint the CUDA back end, and test it on a st
 	gpu/with-cuda.sh --standin go test -tags cuda -count=1 ./gpu/...
 	gpu/with-cuda.sh --standin go test -tags cuda -count=1 -run CUDA ./cmd/worldtick
 
+# With --build-tags the linter would not use what it has cached from make lint.
 cuda-lint: toolchain
 	gpu/with-cuda.sh go vet -tags cuda $(CUDA_PACKAGES)
 	@if [ "$$CI" = true ] || command -v golangci-lint >/dev/null; then \
-		gpu/with-cuda.sh golangci-lint run --build-tags cuda $(CUDA_PACKAGES); \
+		GOFLAGS="$$(go env GOFLAGS) -tags=cuda" gpu/with-cuda.sh golangci-lint run $(CUDA_PACKAGES); \
 	else echo "golangci-lint skipped: it is not on PATH"; fi
 
 cuda-conform: cuda ## Run VECTORS="FILE..." through conform --backend cuda on the stand-in
