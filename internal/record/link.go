@@ -14,10 +14,8 @@ const linkEvery = time.Second
 // linkWatch turns a player's reports into a simulated link. Its figures are
 // rounded, so that a steady link makes few lines.
 type linkWatch struct {
-	latest scenario.Link
-	next   time.Duration
-	// peak is the highest rate that the path has been thought to carry.
-	peak     int
+	latest   scenario.Link
+	next     time.Duration
 	detached bool
 }
 
@@ -41,10 +39,10 @@ func (w *linkWatch) estimate(stats rtc.LinkStats) scenario.Link {
 	link.Jitter = min(3*stats.Jitter, stats.RTT).Truncate(time.Millisecond)
 	link.Delay = ((stats.RTT - link.Jitter) / 2).Round(time.Millisecond)
 	link.Loss = scenario.Percent(math.Round(stats.Loss*1000) / 10)
-	// A path shows its capacity only when the sender has had to back off.
-	if w.peak = max(w.peak, stats.Target); stats.Target < w.peak*3/4 {
+	// A path shows its capacity only when it is full, and that holds until the sender has outgrown it.
+	if stats.Target < stats.Capacity*6/5 {
 		const step = 50_000
-		link.Rate = scenario.Bitrate(stats.Target*6/5/step+1) * step
+		link.Rate = scenario.Bitrate(max(stats.Capacity, stats.Target)/step+1) * step
 	}
 	w.latest = link
 	return link

@@ -168,8 +168,17 @@ func TestLinkFollowsThePlayersReports(t *testing.T) {
 	if good.Delay != 44*ms || good.Jitter != 12*ms || good.Loss != 3.1 || good.Rate != scenario.DefaultLink().Rate {
 		t.Errorf("a good link is %+v", good)
 	}
-	if narrow := watch.estimate(rtc.LinkStats{Target: 700e3}); narrow.Rate != 850e3 {
-		t.Errorf("after backing off the rate is %v", narrow.Rate)
+	for name, c := range map[string]struct {
+		stats rtc.LinkStats
+		want  scenario.Bitrate
+	}{
+		"a small video":  {rtc.LinkStats{Target: 150e3}, good.Rate},
+		"a full path":    {rtc.LinkStats{Target: 700e3, Capacity: 820e3}, 850e3},
+		"one that eased": {rtc.LinkStats{Target: 1e6, Capacity: 820e3}, good.Rate},
+	} {
+		if got := watch.estimate(c.stats).Rate; got != c.want {
+			t.Errorf("%s has a rate of %v, want %v", name, got, c.want)
+		}
 	}
 }
 
