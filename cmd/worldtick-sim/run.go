@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"runtime"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
@@ -131,10 +132,14 @@ func (f *runFlags) print(out io.Writer, result *outcome.Result) error {
 }
 
 func (f *runFlags) repeat(result *outcome.Result) string {
-	if f.Golden == "" {
-		return result.Command()
+	var more []string
+	if f.Golden != "" {
+		more = append(more, "--golden", f.Golden)
 	}
-	return result.Command("--golden", f.Golden)
+	if f.Reruns > 0 {
+		more = append(more, "--reruns", strconv.Itoa(f.Reruns))
+	}
+	return result.Command(more...)
 }
 
 func (f *runFlags) writeJUnit(results []*outcome.Result) error {

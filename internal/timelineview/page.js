@@ -73,7 +73,7 @@ function dot(ink, x, y) {
 /** @type {Painter} */
 function pin(item, top, room) {
   dot(item.t?.startsWith("keydown") ? colour.ink : colour.faint, xOf(item.s), top + LANE / 2);
-  label(item.t ?? "", xOf(item.s) + 7, top + LANE / 2 - 9, room - 10);
+  if (item !== inputs()[followed]) label(item.t ?? "", xOf(item.s) + 7, top + LANE / 2 - 9, room - 10);
 }
 
 /** @type {Painter} */
@@ -143,7 +143,7 @@ function drawWay(input) {
   }
   line(colour.way, 2.5, ...points);
   points.forEach(([x, y], i) => i % 2 || dot(colour.way, x, y));
-  // The lane leaves out a label that has no room, so this one goes on the left.
+  // On the left, the next input cannot crowd this label out.
   const text = input.t ?? "";
   label(text, points[0][0] - 9 - pen.measureText(text).width, points[0][1], Infinity);
 }

@@ -18,6 +18,7 @@ type Host struct {
 	network *Network
 	ip      netip.Addr
 	muted   *atomic.Bool
+	sockets *atomic.Uint32
 }
 
 var _ transport.Net = Host{}
@@ -43,8 +44,13 @@ func (s *socket) WriteTo(data []byte, to net.Addr) (int, error) {
 
 func (s *socket) WriteToUDP(data []byte, to *net.UDPAddr) (int, error) { return s.WriteTo(data, to) }
 
-// ListenUDP implements transport.Net.
+// ListenUDP implements transport.Net. It hands out free ports in order. vnet
+// would draw them at random, and now and then repeat one that the server still knows.
 func (h Host) ListenUDP(network string, address *net.UDPAddr) (transport.UDPConn, error) {
+	const firstPort, ports = 10_000, 50_000
+	if address != nil && address.Port == 0 {
+		address = &net.UDPAddr{IP: address.IP, Port: firstPort + int(h.sockets.Add(1)%ports)}
+	}
 	conn, err := h.Net.ListenUDP(network, address)
 	if err != nil {
 		return nil, err

@@ -55,6 +55,8 @@ type client struct {
 type datagram struct {
 	Packet
 	link *link.Link
+	// port is the client's, and tells its connections apart.
+	port int
 	// enter puts the packet into vnet, which delivers it at once.
 	enter func()
 }
@@ -98,7 +100,7 @@ func (n *Network) addHost(ip netip.Addr) (Host, error) {
 	if err != nil {
 		return Host{}, err
 	}
-	return Host{Net: inner, network: n, ip: ip, muted: new(atomic.Bool)}, n.router.AddNet(inner)
+	return Host{Net: inner, network: n, ip: ip, muted: new(atomic.Bool), sockets: new(atomic.Uint32)}, n.router.AddNet(inner)
 }
 
 // write takes a packet from any goroutine.
@@ -107,9 +109,9 @@ func (n *Network) write(from netip.Addr, conn net.PacketConn, data []byte, to ne
 	if !isUDP {
 		return fmt.Errorf("%v is not a UDP address", to)
 	}
-	direction, far := link.Up, from
+	direction, far, port := link.Up, from, conn.LocalAddr().(*net.UDPAddr).Port
 	if from == ServerIP {
-		direction, far = link.Down, target.AddrPort().Addr().Unmap()
+		direction, far, port = link.Down, target.AddrPort().Addr().Unmap(), target.Port
 	}
 	data = slices.Clone(data)
 	class, bytes := classify(data)
@@ -125,6 +127,7 @@ func (n *Network) write(from netip.Addr, conn net.PacketConn, data []byte, to ne
 	n.written = append(n.written, &datagram{
 		Packet: Packet{Client: client.index, Direction: direction, Class: class, Bytes: bytes},
 		link:   client.link,
+		port:   port,
 		enter:  func() { _, _ = conn.WriteTo(data, to) }, // UDP promises nothing
 	})
 	return nil
@@ -138,7 +141,7 @@ func (n *Network) dispatch() {
 	n.written = nil
 	n.mu.Unlock()
 	slices.SortStableFunc(written, func(a, b *datagram) int {
-		return cmp.Or(cmp.Compare(a.Client, b.Client), cmp.Compare(a.Direction, b.Direction), cmp.Compare(a.Class, b.Class))
+		return cmp.Or(cmp.Compare(a.Client, b.Client), cmp.Compare(a.Direction, b.Direction), cmp.Compare(a.Class, b.Class), cmp.Compare(a.port, b.port))
 	})
 	for _, d := range written {
 		d.Sent, d.Fate = n.loop.Now(), d.link.Packet(d.Direction, uint64(d.Class), d.Bytes)

@@ -1,4 +1,5 @@
 # In full, the clip's last frame may show after generation_complete. The rest is no freeze.
+seed: 3
 duration: 8s
 model: {steps: 2, stay_open: true}
 clients:
