@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
@@ -107,9 +108,10 @@ func (c *checker) part(path string, part any) {
 			break
 		}
 	}
-	located := c.source.Errorf(blamed, "%w", err).(*strictyaml.Error)
-	located.Path = path
-	c.err = located
+	var located *strictyaml.Error
+	if c.err = c.source.Errorf(blamed, "%w", err); errors.As(c.err, &located) {
+		located.Path = path
+	}
 }
 
 func (c *checker) clients(s *Scenario) {

@@ -76,22 +76,26 @@ type pace struct {
 	round time.Duration
 	// period is the longest from one chunk's first frame to the next one's.
 	period time.Duration
-	encode time.Duration
-	margin float64
+	// backlog is how much longer a full queue takes to play than the session plans for.
+	backlog time.Duration
+	encode  time.Duration
+	margin  float64
 }
 
 func paceOf(world *scenario.Scenario) pace {
 	o, late := &world.Model.Options, world.Server.TimerLateness
 	sessions := time.Duration(world.Server.MaxSessions)
 	p := pace{frame: o.FPS.Duration(1), encode: world.Server.EncodeTime, margin: max(world.Server.PlayoutMargin, 1)}
+	capacity := *cmp.Or(o.SteadyOutputFrames, &o.Frames)
 	if late >= p.frame*9/10 {
-		p.frame += late
+		// Each frame is a stall, so play is slower than the video rate.
+		p.frame, p.backlog = p.frame+late, late*time.Duration(capacity)
 	}
 	p.chunk = p.frame * time.Duration(o.Frames)
 	p.window = cmp.Or(o.InputFPS, &o.FPS).Duration(int64(*cmp.Or(o.InputFrames, &o.Frames)))
 	p.round = sessions*(o.StepTime+o.StepJitter+o.AfterTime+3*late) + late
 	// A chunk that overflows the queue holds the next step back until it fits.
-	overflow := p.frame * time.Duration(o.Frames-*cmp.Or(o.SteadyOutputFrames, &o.Frames))
+	overflow := p.frame * time.Duration(o.Frames-capacity)
 	// A step that takes longer than the last ones did leaves a gap.
 	surprise := o.StepJitter + late
 	if sessions > 1 {
@@ -111,7 +115,7 @@ func (p pace) leastFrames(stretch time.Duration) int {
 // mostLatency bounds the time from a key press to its frame.
 func (p pace) mostLatency() time.Duration {
 	const travel = 2*20*ms + 30*ms
-	latency := max(p.window, p.chunk) + time.Duration(math.Ceil(p.margin*float64(p.round))) + 2*p.frame + travel
+	latency := max(p.window, p.chunk) + time.Duration(math.Ceil(p.margin*float64(p.round))) + 2*p.frame + p.backlog + travel
 	latency += 3 * p.encode // its own turn, and those of the sender's queue
 	if p.round > min(p.window, p.chunk)*8/10 {
 		// The model hardly keeps up, so input may be up to a window stale, and wait out a round.

@@ -131,7 +131,7 @@ func (s *story) taps() {
 func (s *story) holdKey() {
 	key := oneOf(s.swarm, s.key(), s.key(), "ArrowUp", "W", "F13")
 	s.add(scenario.Action{Do: oneOf(s.swarm, scenario.KeyDown, scenario.KeyDown, scenario.KeyUp), Key: key})
-	if s.coin() && s.coin() {
+	if s.seldom() {
 		s.pause()
 		held := oneOf(s.swarm, "", fmt.Sprintf("%q", s.key()))
 		s.add(scenario.Action{Do: scenario.Send, Text: `{"type":"heartbeat","keys":[` + held + `]}`})
@@ -183,7 +183,7 @@ var nonsense = []string{
 
 func (s *story) badMessage() {
 	action := scenario.Action{Do: scenario.Send, Text: oneOf(s.swarm, nonsense...)}
-	if s.coin() && s.coin() {
+	if s.seldom() {
 		action.Bytes = s.world.Server.MaxMessageBytes + s.evenly(0, 1)
 	}
 	s.add(action)
@@ -193,7 +193,7 @@ func (s *story) badMessage() {
 func (s *story) flood() {
 	server := &s.world.Server
 	count := server.MaxBufferedEvents + s.evenly(5, 60)
-	if count > 1000 && (s.coin() || s.coin()) {
+	if count > 1000 && s.usually() {
 		count = s.evenly(10, 100)
 	}
 	every := oneOf(s.swarm, 200*time.Microsecond, 2*ms)

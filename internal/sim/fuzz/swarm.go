@@ -74,6 +74,17 @@ func newSwarm(t *rapid.T) *swarm {
 
 func (s *swarm) coin() bool { return rapid.Bool().Draw(s.t, "coin") }
 
+// seldom is true one time in four, and usually three.
+func (s *swarm) seldom() bool {
+	first := s.coin()
+	return first && s.coin()
+}
+
+func (s *swarm) usually() bool {
+	first := s.coin()
+	return first || s.coin()
+}
+
 // between favours the ends of its range, as rapid does.
 func (s *swarm) between(least, most int) int { return rapid.IntRange(least, most).Draw(s.t, "number") }
 
