@@ -93,7 +93,7 @@ func TestWorkerDoctorWritesAScenarioThatPasses(t *testing.T) {
 	if code, output := doctor(append(small, "--frames", "1", "--step-time", "0.1")...); code != 1 || !strings.Contains(output, "cannot keep real time") {
 		t.Errorf("a slow model: status %d\n%s", code, output)
 	}
-	if code, output := doctor(append([]string{"--input", "seed=1"}, small...)...); code != 2 || !strings.Contains(output, "unknown start input") {
+	if code, output := doctor(append([]string{"--input", "seed=1"}, small...)...); code != 2 || !strings.Contains(output, "takes no start inputs") {
 		t.Errorf("a wrong input: status %d\n%s", code, output)
 	}
 	if code, output := doctor(small...); code != 0 || !strings.Contains(output, "keeps real time") {

@@ -132,6 +132,9 @@ func (p *player) Close() { p.hungUp.fire() }
 
 // fail tells the player why there will be no video, and hangs up.
 func (p *player) fail(err error) {
+	if p.hungUp.fired() {
+		return // The session has sent its last message.
+	}
 	message, _ := json.Marshal(map[string]string{"type": "error", "message": err.Error()})
 	p.Send(message)
 	p.Close()

@@ -84,6 +84,9 @@ func TestASlowEncoderKeepsTheTwoNewestFrames(t *testing.T) {
 		if shown := c.shown.all(); !slices.Equal(shown, []int{1, 9, 10}) || s.held.Load() != 0 || r.Totals().FramesDropped != 7 {
 			t.Errorf("showed %v, with %d held and %+v", shown, s.held.Load(), r.Totals())
 		}
+		if link, _ := r.Link(1); link.EncodeTime != time.Second {
+			t.Errorf("the mean time to encode is %v", link.EncodeTime)
+		}
 	})
 }
 

@@ -24,6 +24,8 @@ type LinkStats struct {
 	Bitrate, Target int
 	// Capacity is the bitrate at which the path was last full, or 0 if it never was.
 	Capacity int
+	// EncodeTime is the mean for the session's frames so far.
+	EncodeTime time.Duration
 }
 
 // Totals count over all connections since the Endpoint was made.
@@ -72,7 +74,7 @@ func (e *Endpoint) Link(session int) (LinkStats, bool) {
 		return LinkStats{}, false
 	}
 	s.mu.Lock()
-	player, spectators := s.player, len(s.spectators)
+	player, spectators, encodeTime := s.player, len(s.spectators), s.encodeTime
 	s.mu.Unlock()
 	if player == nil {
 		return LinkStats{}, false
@@ -81,7 +83,10 @@ func (e *Endpoint) Link(session int) (LinkStats, bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	m := &l.meter
-	return LinkStats{session, spectators, m.rtt, m.jitter, m.loss, int(m.bitrate(l.now())), l.estimator.Target(), l.estimator.Capacity()}, true
+	return LinkStats{
+		Session: session, Spectators: spectators, RTT: m.rtt, Jitter: m.jitter, Loss: m.loss, EncodeTime: encodeTime,
+		Bitrate: int(m.bitrate(l.now())), Target: l.estimator.Target(), Capacity: l.estimator.Capacity(),
+	}, true
 }
 
 // meter holds what is known of a link.

@@ -3,6 +3,7 @@ package rtc
 import (
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/mark"
@@ -30,6 +31,7 @@ type stream struct {
 	stopped    bool
 	player     *player
 	spectators []*link
+	encodeTime time.Duration
 }
 
 func (e *Endpoint) streamOf(owner Session) *stream {
@@ -89,6 +91,7 @@ func (s *stream) run(done <-chan struct{}) {
 // sendNext encodes and sends the oldest frame, and reports whether there was one.
 func (s *stream) sendNext(video *video) bool {
 	s.mu.Lock()
+	s.encodeTime = video.meanEncodeTime()
 	if s.encoding = len(s.queue) > 0; !s.encoding {
 		s.mu.Unlock()
 		return false

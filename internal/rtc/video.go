@@ -42,6 +42,9 @@ type video struct {
 	rate      frameRate
 	// The time of the last keyframe, and of the last that was made for a spectator.
 	keyframe, spectatorKeyframe time.Time
+	// encodeTime is the sum over the frames encoded.
+	encodeTime time.Duration
+	encoded    int
 }
 
 // encodedFrame is shared by the links, which do not change it.
@@ -75,11 +78,14 @@ func (v *video) send(frame session.Frame, player *link, spectators []*link) erro
 		v.size = size
 	}
 	v.encoder.SetRate(bitrate, fps)
+	began := e.Clock.Now()
 	compressed, err := v.encoder.Encode(picture, v.keyframeDue(player, spectators))
 	if err != nil {
 		v.close()
 		return err
 	}
+	v.encodeTime += e.Clock.Since(began)
+	v.encoded++
 	e.totals.framesEncoded.Add(1)
 	if compressed.Keyframe {
 		e.totals.keyframes.Add(1)
@@ -111,6 +117,10 @@ func (v *video) keyframeDue(player *link, spectators []*link) bool {
 		}
 	}
 	return false
+}
+
+func (v *video) meanEncodeTime() time.Duration {
+	return v.encodeTime / time.Duration(max(v.encoded, 1))
 }
 
 func (v *video) close() {
