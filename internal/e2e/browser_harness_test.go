@@ -16,10 +16,14 @@ import (
 	"github.com/worldtick/worldtick/internal/needs"
 )
 
+// unusedFeatures draw a toolbar that nobody sees, and more than double the cost of a start.
+const unusedFeatures = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton," +
+	"PreloadTopChromeWebUI,SpareRendererForSitePerProcess,Translate"
+
 // loopbackOnly lets a browser connect on a machine with no network.
 var loopbackOnly = []chromedp.ExecAllocatorOption{
 	chromedp.Flag("allow-loopback-in-peer-connection", true),
-	chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns,Translate"),
+	chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns,"+unusedFeatures),
 }
 
 // browser is one headless Chromium with a profile of its own.
@@ -39,7 +43,7 @@ func startChromiumWith(t testing.TB, options ...chromedp.ExecAllocatorOption) *b
 	t.Helper()
 	options = slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(needs.Program(t, "chromium")), chromedp.DisableGPU, chromedp.StartTimeout(patience),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-features", unusedFeatures),
 		// With no GPU, the spinner alone keeps a core busy.
 		chromedp.Flag("force-prefers-reduced-motion", true),
 	}, options)

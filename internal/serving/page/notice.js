@@ -6,7 +6,7 @@ const badges = {
   connecting: "Connecting",
   loading: "Loading",
   busy: "Busy",
-  waiting: "In line",
+  waiting: "Waiting",
   login: "Login needed",
   form: "Ready",
   starting: "Starting",
