@@ -76,6 +76,8 @@ type pace struct {
 	round time.Duration
 	// period is the longest from one chunk's first frame to the next one's.
 	period time.Duration
+	// overflow is how long a chunk that overflows the queue holds the next step back.
+	overflow time.Duration
 	// backlog is how much longer a full queue takes to play than the session plans for.
 	backlog time.Duration
 	encode  time.Duration
@@ -94,14 +96,13 @@ func paceOf(world *scenario.Scenario) pace {
 	p.chunk = p.frame * time.Duration(o.Frames)
 	p.window = cmp.Or(o.InputFPS, &o.FPS).Duration(int64(*cmp.Or(o.InputFrames, &o.Frames)))
 	p.round = sessions*(o.StepTime+o.StepJitter+o.AfterTime+3*late) + late
-	// A chunk that overflows the queue holds the next step back until it fits.
-	overflow := p.frame * time.Duration(o.Frames-capacity)
+	p.overflow = p.frame * time.Duration(max(o.Frames-capacity, 0))
 	// A step that takes longer than the last ones did leaves a gap.
 	surprise := o.StepJitter + late
 	if sessions > 1 {
 		surprise = p.round
 	}
-	p.period = max(p.chunk, p.window, p.round, overflow+p.round) + surprise
+	p.period = max(p.chunk, p.window, p.round, p.overflow+p.round) + surprise
 	return p
 }
 
@@ -117,7 +118,7 @@ func (p pace) mostLatency() time.Duration {
 	const travel = 2*20*ms + 30*ms
 	latency := max(p.window, p.chunk) + time.Duration(math.Ceil(p.margin*float64(p.round))) + 2*p.frame + p.backlog + travel
 	latency += 3 * p.encode // its own turn, and those of the sender's queue
-	if p.round > min(p.window, p.chunk)*8/10 {
+	if room := min(p.window, p.chunk); p.round > room*8/10 || p.overflow+p.round > room {
 		// The model hardly keeps up, so input may be up to a window stale, and wait out a round.
 		latency += p.window + p.round
 	}

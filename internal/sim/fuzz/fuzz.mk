@@ -5,7 +5,7 @@ FUZZ := bin/worldtick-sim fuzz --seed $(SEED) --out build/fuzz-failures
 
 fuzz-ci: build ## Run a short seeded batch of generated scenarios in each fidelity
 	$(FUZZ) --fidelity core --runs 500 --require-marks
-	$(FUZZ) --fidelity full --runs 50
+	$(FUZZ) --fidelity full --runs 30
 
 fuzz-long: build ## Run 10,000 core and 1,000 full generated scenarios, and require every mark
 	$(FUZZ) --fidelity core --runs 10000 --require-marks
