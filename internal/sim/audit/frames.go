@@ -115,7 +115,10 @@ func (a *Auditor) Judge(sessionID int, rtp uint32, picture *media.I420, exact bo
 	if b := a.books[sessionID]; b != nil {
 		frames = b.frames.played
 	}
-	i := sort.Search(len(frames), func(i int) bool { return int32(frames[i].rtp-rtp) >= 0 })
+	i := len(frames) - 1 // on a quick link, the latest
+	if i < 0 || frames[i].rtp != rtp {
+		i = sort.Search(len(frames), func(i int) bool { return int32(frames[i].rtp-rtp) >= 0 })
+	}
 	if i == len(frames) || frames[i].rtp != rtp {
 		a.Broke(RTPTime, "a viewer got a frame with RTP time %d, at which session %d played none", rtp, sessionID)
 		return Verdict{Number: -1, Wrong: errors.New("the session played no such frame")}

@@ -186,6 +186,7 @@ func (r *rollout) handOver(chunk model.Chunk) model.Chunk {
 	a := r.book.Auditor
 	drawings, now := a.oracle.Drawings(&chunk), a.loop.Now()
 	a.locked(func() {
+		r.unplayed = slices.Grow(r.unplayed, len(drawings))
 		for _, drawing := range drawings {
 			r.unplayed = append(r.unplayed, drawn{drawing, now})
 		}

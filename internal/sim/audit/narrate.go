@@ -53,7 +53,7 @@ func (b *book) narrateDetail(note *session.Note) {
 	case session.Rejected:
 		b.log.Detail(b.name, "rejects a message: %s", trace.Quote(note.Text))
 	case session.Played:
-		b.log.Detail(b.name, "plays frame %d of step %d at RTP time %d", note.Number, note.Step, note.RTP)
+		b.log.Numbers(b.name, "plays frame # of step # at RTP time #", note.Number, int64(note.Step), int64(note.RTP))
 	case session.Displayed:
 		b.log.Detail(b.name, "hears that input %d showed after %v", note.Display.Seq, note.Display.Latency)
 	}

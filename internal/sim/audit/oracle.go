@@ -47,9 +47,10 @@ func (o *PatternOracle) Drew(_ int, stamps []pattern.Stamp) {
 
 // Drawings implements Oracle.
 func (o *PatternOracle) Drawings(*model.Chunk) []Drawing {
-	drawings := make([]Drawing, len(o.stamps))
+	drawings, all := make([]Drawing, len(o.stamps)), make([]stamped, len(o.stamps))
 	for i, stamp := range o.stamps {
-		drawings[i] = &stamped{o, stamp}
+		all[i] = stamped{o, stamp}
+		drawings[i] = &all[i]
 	}
 	o.stamps = o.stamps[:0]
 	return drawings

@@ -89,10 +89,34 @@ func (l *Loop) Run(until time.Duration, done func() bool) {
 				l.Breathe()
 			}
 			do()
+			if done == nil && l.doze(until) {
+				<-l.alarm.C
+			}
 		default:
 			<-l.alarm.C
 		}
 	}
+}
+
+// doze sets the alarm if nothing is due yet, which saves a wait for the world
+// to come to rest. An action that is posted meanwhile moves the alarm.
+func (l *Loop) doze(until time.Duration) bool {
+	now := l.Now()
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.setAlarm(now, until)
+}
+
+func (l *Loop) setAlarm(now, until time.Duration) bool {
+	if len(l.actions) > 0 {
+		until = min(until, l.actions[0].at)
+	}
+	if until <= now {
+		return false
+	}
+	l.wakeAt = until
+	l.alarm.Reset(until - now)
+	return true
 }
 
 // next returns an action that is due, or else sets the alarm.
@@ -101,19 +125,10 @@ func (l *Loop) next(until time.Duration) (do func(), finished bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.wakeAt = awake
-	wakeAt := until
-	if len(l.actions) > 0 {
-		if l.actions[0].at <= now {
-			return heap.Pop(&l.actions).(*action).do, false
-		}
-		wakeAt = min(until, l.actions[0].at)
+	if len(l.actions) > 0 && l.actions[0].at <= now {
+		return heap.Pop(&l.actions).(*action).do, false
 	}
-	if now >= until {
-		return nil, true
-	}
-	l.wakeAt = wakeAt
-	l.alarm.Reset(wakeAt - now)
-	return nil, false
+	return nil, !l.setAlarm(now, until)
 }
 
 type action struct {

@@ -10,6 +10,7 @@ import (
 	"io"
 	"iter"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -26,13 +27,21 @@ const maxStory = 1 << 20
 type Log struct {
 	now func() time.Duration
 
-	mu      sync.Mutex
-	instant []Event
+	mu sync.Mutex
+	// instant has the latest time's events, whose texts lie in texts.
+	instant []entry
+	texts   []byte
 	story   []Event
 	line    []byte
 	hash    hash.Hash
 	out     *bufio.Writer
 	closed  bool
+}
+
+// entry is an event whose text is not a string yet. Most never need to be.
+type entry struct {
+	Event
+	text []byte
 }
 
 // NewLog returns a Log that also writes every line to file, unless that is nil.
@@ -49,16 +58,27 @@ func NewLog(now func() time.Duration, file io.Writer) *Log {
 
 // Tell records a Story event.
 func (l *Log) Tell(who, format string, args ...any) {
-	l.Add(Story, who, fmt.Sprintf(format, args...))
+	l.add(Story, who, func(text []byte) []byte { return fmt.Appendf(text, format, args...) })
 }
 
 // Detail records a Detail event.
 func (l *Log) Detail(who, format string, args ...any) {
-	l.Add(Detail, who, fmt.Sprintf(format, args...))
+	l.add(Detail, who, func(text []byte) []byte { return fmt.Appendf(text, format, args...) })
 }
 
-// Add records an event at the present time.
-func (l *Log) Add(level Level, who, text string) {
+// Numbers is a quicker Detail for what happens with every frame. Each # in the text stands for a number.
+func (l *Log) Numbers(who, format string, numbers ...int64) {
+	l.add(Detail, who, func(text []byte) []byte {
+		for _, number := range numbers {
+			var words string
+			words, format, _ = strings.Cut(format, "#")
+			text = strconv.AppendInt(append(text, words...), number, 10)
+		}
+		return append(text, format...)
+	})
+}
+
+func (l *Log) add(level Level, who string, appendText func([]byte) []byte) {
 	at := l.now()
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -68,23 +88,26 @@ func (l *Log) Add(level Level, who, text string) {
 	if len(l.instant) > 0 && l.instant[0].At != at {
 		l.flushInstant()
 	}
-	l.instant = append(l.instant, Event{at, level, who, text})
+	start := len(l.texts)
+	l.texts = appendText(l.texts)
+	l.instant = append(l.instant, entry{Event{At: at, Level: level, Who: who}, l.texts[start:]})
 }
 
 func (l *Log) flushInstant() {
-	slices.SortStableFunc(l.instant, func(a, b Event) int { return strings.Compare(a.Who, b.Who) })
-	for _, event := range l.instant {
-		l.line = append(event.appendTo(l.line[:0], 9), '\n')
+	slices.SortStableFunc(l.instant, func(a, b entry) int { return strings.Compare(a.Who, b.Who) })
+	for _, e := range l.instant {
+		l.line = append(append(e.appendTo(l.line[:0], 9), e.text...), '\n')
 		_, _ = l.out.Write(l.line) // Close reports the error, which bufio keeps.
-		if event.Level != Story {
+		if e.Level != Story {
 			continue
 		}
 		if len(l.story) == maxStory {
 			l.story = slices.Delete(l.story, 0, maxStory/2)
 		}
-		l.story = append(l.story, event)
+		e.Text = string(e.text)
+		l.story = append(l.story, e.Event)
 	}
-	l.instant = l.instant[:0]
+	l.instant, l.texts = l.instant[:0], l.texts[:0]
 }
 
 // Close ends the trace, which ignores later events, and returns its Story events and the SHA-256 of its text.

@@ -1,8 +1,6 @@
 package viewer
 
 import (
-	"bytes"
-	"encoding/json"
 	"slices"
 	"time"
 
@@ -14,11 +12,6 @@ import (
 )
 
 const heartbeatInterval = 2 * time.Second
-
-var (
-	stepMessage      = encode(message{"type": "action", "action": message{"event": "step"}})
-	heartbeatMessage = encode(message{"type": "heartbeat"})
-)
 
 // connection is the page of one offer. It is a stack.Page.
 type connection struct {
@@ -107,27 +100,6 @@ func (c *connection) send(text []byte) {
 	c.line.Send(text)
 }
 
-// received has the fields of a server's message that the viewer uses.
-type received struct {
-	Type, Message, Reason, State string
-	EventID                      string `json:"event_id"`
-	Position                     int
-	Seq                          uint32
-	RTP                          uint32 `json:"rtp_timestamp"`
-}
-
-// read returns no Type for what is not a message. The commonest has no field of use, so it is only checked.
-func read(text []byte) received {
-	if bytes.HasPrefix(text, []byte(`{"type":"chunk_done",`)) && json.Valid(text) {
-		return received{Type: "chunk_done"}
-	}
-	var m received
-	if json.Unmarshal(text, &m) != nil {
-		return received{}
-	}
-	return m
-}
-
 // Message implements stack.Page.
 func (c *connection) Message(text []byte) {
 	c.Opened() // pion may report the first message ahead of the opening
@@ -161,12 +133,12 @@ func (c *connection) Message(text []byte) {
 
 // noteMessage takes a message whose fields the viewer has no use for.
 func (c *connection) noteMessage(kind string) {
-	level := trace.Story
 	switch kind {
 	case "chunk_done":
 		c.count("chunks_done")
 		c.resting = false
-		level = trace.Detail
+		c.Log.Detail(c.name, "receives chunk_done")
+		return
 	case "admitted":
 		c.count("admitted")
 	case "reset_ack":
@@ -175,7 +147,7 @@ func (c *connection) noteMessage(kind string) {
 	case "generation_complete":
 		c.rest()
 	}
-	c.Log.Add(level, c.name, "receives "+trace.Word(kind))
+	c.tell("receives %s", trace.Word(kind))
 }
 
 // dismiss leaves the connection for the server to hang up, since frames may be behind the message.

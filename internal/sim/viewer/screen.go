@@ -71,6 +71,7 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 		c.tell("shows its first frame, %v after offering", rounded(now-c.dialedAt))
 		if _, known := c.sheet["first_frame"]; !known {
 			c.sheet.Set("first_frame", (now - c.dialedAt).Seconds(), now)
+			c.sheet.Set("frozen", 0, now)
 		}
 	} else if last := c.shown[len(c.shown)-1].timestamp; !before(last, timestamp) {
 		c.Audit.Broke(audit.FramesInOrder, "%s got the frame with RTP time %d after the one with %d", c.name, timestamp, last)
@@ -85,7 +86,7 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 	}
 
 	verdict := c.Audit.Judge(c.session, timestamp, picture, c.Fidelity == scenario.Core)
-	c.Log.Detail(c.name, "shows frame %d", verdict.Number)
+	c.Log.Numbers(c.name, "shows frame #", verdict.Number)
 	if verdict.Wrong != nil {
 		c.count("frames_wrong")
 		c.tell("shows frame %d wrong: %v", verdict.Number, verdict.Wrong)
@@ -116,13 +117,11 @@ func (c *connection) endWait() {
 	now, frameTime := c.Loop.Now(), c.Info.Rate.Duration(1)
 	wait := now - c.shown[len(c.shown)-1].at
 	c.sheet.Peak("longest_freeze", wait.Seconds(), now)
-	frozen := c.sheet["frozen"].Value
 	if wait > frameTime*3/2 {
-		frozen += (wait - frameTime).Seconds()
+		c.sheet.Set("frozen", c.sheet["frozen"].Value+(wait-frameTime).Seconds(), now)
 		c.count("freezes")
 		c.tell("had no new frame for %v", rounded(wait))
 	}
-	c.sheet.Set("frozen", frozen, now)
 }
 
 // seePresses takes the presses up to the latest that a frame reflects.
@@ -159,7 +158,7 @@ func (c *connection) sendReports() {
 		}
 		c.reports = c.reports[1:]
 		latency := float64(c.shown[first].at-r.At) / float64(time.Millisecond)
-		c.send(encode(message{"type": "displayed", "seq": r.Seq, "rtp_timestamp": r.timestamp, "latency_ms": latency, "decode_ms": 0}))
+		c.send(encode(displayedMessage{"displayed", r.Seq, r.timestamp, latency, 0}))
 	}
 }
 

@@ -132,14 +132,7 @@ func (c *Client) startInputs(action *scenario.Action) map[string]any {
 	return values
 }
 
-type message map[string]any
-
-func encode(m message) []byte {
-	text, _ := json.Marshal(m) // its values are plain, and its numbers finite
-	return text
-}
-
-func (c *Client) inputMessage(action *scenario.Action) message {
+func (c *Client) inputMessage(action *scenario.Action) any {
 	switch action.Do {
 	case scenario.Event:
 		return message{"type": "event", "event_id": action.ID, "state": cmp.Or(action.State, "trigger")}
@@ -153,12 +146,12 @@ func (c *Client) inputMessage(action *scenario.Action) message {
 	case scenario.Reset:
 		return message{"type": "reset"}
 	}
-	m := message{"type": "action", "action": message{"event": action.Do, "key": action.Key}}
+	m := keyMessage{Type: "action", Action: keyAction{action.Do, action.Key}}
 	key := input.NormalizeKey(action.Key)
 	supported := slices.ContainsFunc(c.Info.Input.Keys, func(declared input.Key) bool { return declared.Name == key })
 	if action.Do == scenario.KeyDown && supported {
 		c.seq++
-		m["seq"] = c.seq
+		m.Seq = c.seq
 		c.current.notePress(press{Seq: c.seq, Key: key, At: c.Loop.Now()})
 	}
 	return m
