@@ -24,6 +24,8 @@ import (
 const (
 	ms    = time.Millisecond
 	delay = 40 * ms
+	// encodeTime is reported and not spent, so it is small beside any latency.
+	encodeTime = ms
 )
 
 func must(t testing.TB, err error) {
@@ -129,7 +131,7 @@ func play(t *testing.T, to disk, script func(*session.Conn)) (result played) {
 			if time.Since(began) < 2*time.Second {
 				return rtc.LinkStats{}, true
 			}
-			return rtc.LinkStats{RTT: 2 * delay, Target: 4e6}, true
+			return rtc.LinkStats{RTT: 2 * delay, Target: 4e6, EncodeTime: encodeTime}, true
 		}}, to)
 		manager, err := session.NewManager(session.Options{
 			Config: config, Model: otherModel{stand}, Logger: log, Observers: []session.Observer{recorder.Observe, result.observe},

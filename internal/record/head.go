@@ -21,7 +21,7 @@ func (t *tape) head(first *session.Note) *scenario.Scenario {
 	s.Description = fmt.Sprintf("Session %d of %s, recorded at %s.", t.session, t.info.Name,
 		first.Origin.Add(first.At).UTC().Format(time.RFC3339))
 	s.Linger = linger
-	s.Server.Config = t.options.Config
+	s.Server.Config, s.Server.EncodeTime = t.options.Config, t.encodeTime
 	// The replay is one player alone, on a model that is warm.
 	s.Server.MaxSessions, s.Server.MaxWaiting, s.Server.WarmupChunks = 1, 0, session.DefaultConfig().WarmupChunks
 

@@ -41,7 +41,9 @@ func TestReplayHasTheSessionsLatencies(t *testing.T) {
 	for _, fidelity := range []scenario.Fidelity{scenario.Core, scenario.Full} {
 		s, err := scenario.Load(filepath.Join(string(folder), base+".yaml"))
 		must(t, err)
-		s.Fidelity = fidelity
+		if s.Fidelity = fidelity; s.Server.EncodeTime != encodeTime {
+			t.Errorf("encoding takes %v", s.Server.EncodeTime)
+		}
 		result, err := world.Run(world.Job{Name: "replay", Scenario: s})
 		must(t, err)
 		if !result.Passed() {

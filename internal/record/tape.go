@@ -35,6 +35,9 @@ type tape struct {
 	event string
 	pad   input.Gamepad
 
+	// encodeTime is the server's mean for a frame.
+	encodeTime time.Duration
+
 	link  linkWatch
 	part  *part
 	parts int
@@ -106,6 +109,8 @@ func (t *tape) follow(note *session.Note) {
 	if t.link.due(note.At) {
 		if stats, ok := t.options.Link(t.session); ok {
 			p.setLink(note.At, t.link.estimate(stats))
+			t.encodeTime = stats.EncodeTime.Round(100 * time.Microsecond)
+			p.head.Server.EncodeTime = t.encodeTime
 		}
 	}
 	p.saveIfDue(note.At)
