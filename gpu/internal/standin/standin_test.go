@@ -123,6 +123,10 @@ var uses = map[string]func(*rig){
 	"cuMemAlloc_v2: not allowed during a capture":       duringCapture(func(*rig) error { get(cu.MemAlloc(1)); return nil }),
 	"cuStreamSynchronize: not allowed during a capture": duringCapture(func(r *rig) error { return r.first.Synchronize() }),
 
+	"has a bad grid": func(r *rig) {
+		must(get(r.module.Function("faulty")).Launch(1, 1<<16, 1, threads, 1, 1, 0, r.first, nil))
+	},
+
 	"thread 63: write out of bounds": kernelFault('o'),
 	"misaligned access":              kernelFault('a'),
 	"array index out of bounds":      kernelFault('i'),
