@@ -3,6 +3,7 @@ package main
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -74,13 +75,15 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 	var results []*outcome.Result
 	failed := 0
 	for result, err := range suite.Run(command.Context(), files, f.Options) {
-		if errors.As(err, new(*world.SetupError)) {
+		switch {
+		case errors.As(err, new(*world.SetupError)):
 			return cli.BadInput(err)
+		case errors.Is(err, context.Canceled):
+			return fmt.Errorf("interrupted after %d of %d scenarios", len(results), len(files))
+		case err != nil:
+			return err
 		}
-		if err == nil {
-			err = f.print(out, result)
-		}
-		if err != nil {
+		if err := f.print(out, result); err != nil {
 			return err
 		}
 		if results = append(results, result); !result.Passed() {

@@ -28,6 +28,7 @@ func inFolderOfScenarios(t *testing.T) {
 		"false.yaml":   shortPlay + "expect:\n  - player.frames_shown > 99\n  - player.frames_recent > 99\n",
 		"typo.yaml":    shortPlay + "expect:\n  - player.frames_shwon > 0\n",
 		"skips.yaml":   shortPlay + "      - {at: 1s, do: vanish}\n      - {at: 2s, do: tap, key: w}\n",
+		"empty.yaml":   "duration: 1s\nexpect: [server.steps > 0]\n",
 		"crowded.yaml": shortPlay + "server: {max_sessions: 1001}\n",
 	} {
 		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
@@ -63,6 +64,7 @@ func TestRunExplainsEachOutcome(t *testing.T) {
 		"false.yaml:8: expected player.frames_shown > 99, but it is 42", "false.yaml:9:", "ends step 3",
 		"worldtick-sim run false.yaml --seed 9 --fidelity core", "1 passed, 1 failed")
 	expectRun(t, "good.yaml typo.yaml", 2, `typo.yaml:8: expect.0: unknown metric "frames_shwon"; did you mean "frames_shown"?`)
+	expectRun(t, "empty.yaml --video a.mp4", 1, "expected server.steps > 0", "there were no frames")
 	expectRun(t, "crowded.yaml", 2, "max_sessions")
 	expectRun(t, "good.yaml --fidelity fast", 2, "unknown fidelity")
 	expectRun(t, "good.yaml --update", 2, "--update needs --golden")

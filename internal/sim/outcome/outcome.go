@@ -41,6 +41,7 @@ const (
 	Rerun  = "rerun"
 	Crash  = "crash"
 	Hang   = "hang"
+	Output = "output"
 )
 
 // Failure is one thing that did not hold.

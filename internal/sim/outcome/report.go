@@ -34,7 +34,7 @@ func (r *Result) Summary() string {
 // String returns the failure without its events.
 func (f Failure) String() string {
 	switch f.Rule {
-	case Expect, Golden, Rerun, Crash, Hang:
+	case Expect, Golden, Rerun, Crash, Hang, Output:
 		return f.Message
 	}
 	return fmt.Sprintf("invariant %q broke at %.3fs: %s", f.Rule, f.At.Seconds(), f.Message)

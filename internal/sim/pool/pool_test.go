@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"path/filepath"
 	"strings"
 	"sync"
 	"testing"
@@ -70,13 +71,18 @@ func TestACrashIsOneRunsFailure(t *testing.T) {
 	}
 }
 
-func TestAHangNamesWhereItWaits(t *testing.T) {
+func TestAHangNamesWhereItWaitsAndLeavesNoFile(t *testing.T) {
+	dir := t.TempDir()
 	defer func(usual int) { patience = usual }(patience)
 	patience = 3
 	p := NewFor(1, "hanging")
 	defer p.Close()
-	if f := failureOf(t, p, "duration: 1s"); f.Rule != outcome.Hang || !strings.Contains(f.Message, "waitOnAMutex") {
-		t.Errorf("got %+v", f)
+	result, err := p.Run(t.Context(), world.Job{Scenario: parse(t, "duration: 1s"), Files: world.Files{Video: filepath.Join(dir, "a.mp4")}})
+	if err != nil || result.Passed() || result.Failures[0].Rule != outcome.Hang || !strings.Contains(result.Failures[0].Message, "waitOnAMutex") {
+		t.Errorf("got %+v, %v", result, err)
+	}
+	if left, _ := os.ReadDir(dir); len(left) > 0 {
+		t.Errorf("the unfinished video left %v", left)
 	}
 }
 

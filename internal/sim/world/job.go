@@ -43,8 +43,7 @@ type SetupError struct{ Reason string }
 func (e *SetupError) Error() string { return e.Reason }
 
 // Run runs a job in this process. The trace repeats exactly in core fidelity; in
-// full it needs the settings of a pool's child. An error is a SetupError, or
-// means that a file could not be written.
+// full it needs the settings of a pool's child. An error is a SetupError.
 func Run(job Job) (*outcome.Result, error) {
 	began, hitsBefore := time.Now(), markHits()
 	s := job.Scenario

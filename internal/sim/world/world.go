@@ -81,7 +81,11 @@ func (w *world) run() (err error) {
 	if w.KeepStory {
 		w.result.Story = w.story
 	}
-	return errors.Join(err, w.outputs.finish(w.result))
+	// A file that could not be finished must not hide what the run found.
+	if err = errors.Join(err, w.outputs.finish(w.result)); err != nil {
+		w.result.Failures = append(w.result.Failures, outcome.Failure{Rule: outcome.Output, Message: err.Error()})
+	}
+	return nil
 }
 
 func (w *world) newModel() (model.Model, error) {
