@@ -185,8 +185,9 @@ func (s *server) waitReady() *server {
 	return s
 }
 
-// unpooled leaves no idle connection open, which would count among the server's descriptors.
-var unpooled = &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true}}
+// unpooled leaves no idle connection open, which would count among the server's descriptors,
+// and asks for no gzip, whose pooled buffers would count in its heap.
+var unpooled = &http.Client{Timeout: patience, Transport: &http.Transport{DisableKeepAlives: true, DisableCompression: true}}
 
 func (s *server) get(path string) (status int, body string) {
 	s.t.Helper()

@@ -3,6 +3,7 @@ package e2e
 import (
 	"flag"
 	"fmt"
+	"math"
 	"net/http"
 	"os/exec"
 	"slices"
@@ -15,10 +16,10 @@ var (
 	soakCycles   = flag.Int("soak.cycles", 0, "connect and disconnect this many times")
 	soakDuration = flag.Duration("soak.duration", 0, "play ten sessions for this long")
 
-	raceBuild = built("worldtick-race", "./cmd/worldtick", "-race")
+	raceBuild = built(raceName, "./cmd/worldtick", "-race")
 )
 
-const soakSessions = 10
+const soakSessions, raceName = 10, "worldtick-race"
 
 // usage is what a server holds, after a garbage collection.
 type usage struct{ goroutines, descriptors, heapMB, residentMB float64 }
@@ -48,11 +49,15 @@ func (u usage) isFlatSince(base usage) bool {
 
 func (s *server) requireFlat(base usage) {
 	s.t.Helper()
+	s.t.Logf("before: %v", base)
+	if strings.HasSuffix(s.command.Path, raceName) {
+		// Most of it is the race detector's own records, so the plain build answers for the resident size.
+		base.residentMB = math.Inf(1)
+	}
 	now := s.usage()
 	for deadline := time.Now().Add(20 * time.Second); !now.isFlatSince(base) && time.Now().Before(deadline); now = s.usage() {
 		time.Sleep(200 * time.Millisecond)
 	}
-	s.t.Logf("before: %v", base)
 	s.t.Logf("after:  %v", now)
 	if !now.isFlatSince(base) {
 		_, stacks := s.get("/debug/pprof/goroutine?debug=1")
@@ -114,12 +119,25 @@ func TestAFewVisitsLeaveNothingBehind(t *testing.T) {
 	s.requireIdle(fresh)
 }
 
-func TestSoakCycles(t *testing.T) {
-	cycles := *soakCycles
-	if cycles == 0 {
+// onBothBuilds soaks the binary as it is shipped, and beside it one with the race detector.
+func onBothBuilds(t *testing.T, asked bool, soak func(*testing.T, *server, usage)) {
+	if !asked {
 		t.Skip("skipped: run it with make soak")
 	}
-	s, fresh := soakServer(t, raceBuild(t))
+	for name, binary := range map[string]string{"plain": worldtick(t), "race": raceBuild(t)} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			s, fresh := soakServer(t, binary)
+			soak(t, s, fresh)
+		})
+	}
+}
+
+func TestSoakCycles(t *testing.T)      { onBothBuilds(t, *soakCycles > 0, comeAndGo) }
+func TestSoakTenSessions(t *testing.T) { onBothBuilds(t, *soakDuration > 0, playTogether) }
+
+func comeAndGo(t *testing.T, s *server, fresh usage) {
+	cycles := *soakCycles
 	// The first visits fill pools and grow stacks.
 	warmup := max(cycles/10, 4)
 	for way := range warmup {
@@ -134,11 +152,7 @@ func TestSoakCycles(t *testing.T) {
 	s.waitMetric(opened, float64(warmup+cycles))
 }
 
-func TestSoakTenSessions(t *testing.T) {
-	if *soakDuration == 0 {
-		t.Skip("skipped: run it with make soak")
-	}
-	s, fresh := soakServer(t, raceBuild(t))
+func playTogether(t *testing.T, s *server, fresh usage) {
 	players := make([]*client, soakSessions)
 	for i := range players {
 		players[i], _ = play(t, s.url)
