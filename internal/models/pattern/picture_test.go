@@ -124,6 +124,11 @@ func TestWrongPicturesFailTheColourCheck(t *testing.T) {
 		"band of the other colour": func(p *media.I420) { *p = *toI420(reference.Draw(nil, Stamp{Keys: forward}), size) },
 		"chroma swapped":           func(p *media.I420) { p.U, p.V = p.V, p.U },
 		"other size":               func(p *media.I420) { *p = *media.NewI420(162, 96) },
+		"range limited twice": func(p *media.I420) {
+			for i, level := range p.Y {
+				p.Y[i] = byte(16 + int(level)*219/255)
+			}
+		},
 		"full range": func(p *media.I420) {
 			for i, level := range p.Y {
 				p.Y[i] = byte((int(level) - 16) * 255 / 219)

@@ -12,6 +12,9 @@ import (
 // The least is too little for a wrong range, and the most too little for a wrong colour.
 const leastTolerance, mostTolerance = 18, 72
 
+// White is fullContrast above black in limited range. A wrong range moves that by 31 or more.
+const fullContrast, contrastTolerance = 235 - 16, 18
+
 // Reference tells a viewer what the model draws at one size. It is safe for concurrent use.
 type Reference struct{ painter *painter }
 
@@ -60,7 +63,8 @@ func (r *Reference) CheckColours(picture *media.I420, stamp Stamp) error {
 	if stamp.Keys&forward != 0 {
 		band = red
 	}
-	tolerance := min(leastTolerance+3*r.damage(picture, stamp), mostTolerance)
+	damage := r.damage(picture, stamp)
+	tolerance := min(leastTolerance+3*damage, mostTolerance)
 	if err := checkArea(picture, r.painter.band, band, tolerance); err != nil {
 		return fmt.Errorf("the band %w", err)
 	}
@@ -69,7 +73,29 @@ func (r *Reference) CheckColours(picture *media.I420, stamp Stamp) error {
 			return fmt.Errorf("colour bar %d %w", bar, err)
 		}
 	}
+	if got := r.contrast(picture, stamp); max(got-fullContrast, fullContrast-got) > contrastTolerance+damage {
+		return fmt.Errorf("white is %d levels above black, and the model drew %d; the range is wrong", got, fullContrast)
+	}
 	return nil
+}
+
+// contrast is the stamp's white less its black. A mean over many cells loses
+// most of an encoder's noise, so it shows a wrong range where one bar cannot.
+func (r *Reference) contrast(picture *media.I420, stamp Stamp) int {
+	if r.painter.cell < 8 { // An encoder blurs smaller cells into each other.
+		return fullContrast
+	}
+	bits := stamp.encode()
+	var sums, counts [2]int
+	for bit := range stampBits {
+		centre := r.painter.cellAt(bit).Min.Add(image.Pt(r.painter.cell/2, r.painter.cell/2))
+		sums[bits.bit(bit)] += int(picture.Y[centre.Y*picture.Width+centre.X])
+		counts[bits.bit(bit)]++
+	}
+	if counts[0] == 0 || counts[1] == 0 {
+		return fullContrast
+	}
+	return sums[1]/counts[1] - sums[0]/counts[0]
 }
 
 // damage says how coarsely a picture was encoded, by the spread among cells of
