@@ -163,10 +163,13 @@ func (c *campaign) judge(ctx context.Context, s *scenario.Scenario, twice bool) 
 		return result, err
 	}
 	again, err := c.Run(ctx, s)
-	if err == nil && again.TraceSHA256 != result.TraceSHA256 {
+	if err != nil || !again.Passed() {
+		return again, err // its own failure says more than that it differs
+	}
+	if again.TraceSHA256 != result.TraceSHA256 {
 		result.Failures = []outcome.Failure{{Rule: outcome.Rerun, Message: "two runs with the same seed gave different traces"}}
 	}
-	return result, err
+	return result, nil
 }
 
 // count enters a result, and reports whether it is a new kind of failure.

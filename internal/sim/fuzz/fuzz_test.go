@@ -151,6 +151,19 @@ func TestARunThatDoesNotRepeatFails(t *testing.T) {
 	}
 }
 
+func TestASecondRunsOwnFailureIsTheOneReported(t *testing.T) {
+	seen := map[*scenario.Scenario]bool{}
+	report := mustRun(t, pretend(func(s *scenario.Scenario, result *outcome.Result) {
+		if seen[s] {
+			result.TraceSHA256, result.Failures = "other", []outcome.Failure{{Rule: outcome.Hang}}
+		}
+		seen[s] = true
+	}))
+	if len(report.Finds) != 1 || report.Finds[0].Result.Failures[0].Rule != outcome.Hang {
+		t.Errorf("%v, with finds %v", report.Tally, report.Finds)
+	}
+}
+
 func TestAnErrorEndsTheCampaign(t *testing.T) {
 	broken := errors.New("no child process")
 	_, err := Run(t.Context(), Options{Run: func(context.Context, *scenario.Scenario) (*outcome.Result, error) { return nil, broken }})
