@@ -71,6 +71,14 @@ func (c *campaign) investigate(ctx context.Context, p plan, find *Find) *Find {
 	}
 	cut := bare
 	cut.Duration = min(bare.Duration, wholeSeconds(failure.At+time.Second))
+	if failure.Rule != outcome.Expect {
+		cut.Clients = slices.DeleteFunc(slices.Clone(cut.Clients), func(client scenario.Client) bool {
+			return !slices.ContainsFunc(client.Script, func(action scenario.Action) bool { return action.At < cut.Duration })
+		})
+	}
+	if cut.Validate() != nil {
+		cut = bare
+	}
 	if !keepIfSame(ctx, &cut) && !keepIfSame(ctx, &bare) {
 		find.Scenario.Description = bare.Description
 	}
