@@ -30,8 +30,11 @@ func (a *arrivals) add(at, delay time.Duration, size int) {
 	if len(a.list) > 0 && at > a.list[len(a.list)-1].at+lossWindow {
 		a.list, a.pending = a.list[:0], arrival{}
 	}
-	if len(a.list) == 2*maxArrivals {
-		a.list = append(a.list[:0], a.list[maxArrivals:]...)
+	// Before the list grows, it sheds what no window reaches any more.
+	if len(a.list) == cap(a.list) {
+		if needed := min(len(a.latest(lossWindow, lossSamples)), maxArrivals); needed <= len(a.list)/2 {
+			a.list = append(a.list[:0], a.list[len(a.list)-needed:]...)
+		}
 	}
 	a.list = append(a.list, arrival{at, delay, a.pending.bytes + size, a.pending.lost})
 	a.pending = arrival{}
