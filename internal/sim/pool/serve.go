@@ -8,7 +8,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
-	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -43,9 +42,7 @@ func Serve(newModel func(clock.Clock) model.Model) {
 	signal.Ignore(os.Interrupt) // the parent decides what Ctrl-C means
 	runtime.GOMAXPROCS(1)
 	collector := newCollector()
-	var moved atomic.Bool
-	requests, responses := make(chan request), make(chan response)
-	go respond(responses, &moved)
+	requests, parent := make(chan request), responder{encoder: gob.NewEncoder(os.NewFile(responsesFD, "responses"))}
 	go func() {
 		for decoder := gob.NewDecoder(os.NewFile(requestsFD, "requests")); ; {
 			var next request
@@ -60,35 +57,39 @@ func Serve(newModel func(clock.Clock) model.Model) {
 		result, err := ask.run(newModel, func(now time.Duration) {
 			if now > latest {
 				latest = now
-				moved.Store(true)
+				parent.showLife()
 			}
 			collector.collectIfDue()
 		})
 		if err != nil {
-			responses <- response{Err: err.Error(), InSetup: errors.As(err, new(*world.SetupError))}
+			parent.send(response{Err: err.Error(), InSetup: errors.As(err, new(*world.SetupError))})
 		} else {
-			responses <- response{Result: result}
+			parent.send(response{Result: result})
 		}
 		collector.collectIfDue()
 	}
 }
 
-// respond sends each response, and now and then a sign that virtual time has moved.
-func respond(responses <-chan response, moved *atomic.Bool) {
-	encoder := gob.NewEncoder(os.NewFile(responsesFD, "responses"))
-	ticker := time.NewTicker(5 * time.Second)
-	for {
-		var next response
-		select {
-		case next = <-responses:
-		case <-ticker.C:
-			if !moved.Swap(false) {
-				continue
-			}
-		}
-		if encoder.Encode(next) != nil {
-			syscall.Exit(1)
-		}
+// responder writes to the parent, and only while the world is at rest: a
+// goroutine that woke on real time would reorder those in the bubble.
+type responder struct {
+	encoder *gob.Encoder
+	// shownAt is the real second of the latest sign of life.
+	shownAt int64
+}
+
+func (r *responder) send(next response) {
+	if r.encoder.Encode(next) != nil {
+		syscall.Exit(1)
+	}
+}
+
+// showLife says that virtual time has moved, at most once a real second.
+func (r *responder) showLife() {
+	var now syscall.Timeval // time.Now is virtual here
+	if syscall.Gettimeofday(&now) == nil && now.Sec != r.shownAt {
+		r.shownAt = now.Sec
+		r.send(response{})
 	}
 }
 
