@@ -22,6 +22,7 @@ import (
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/serving"
 	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
@@ -147,6 +148,13 @@ type lateClock struct {
 }
 
 func (c lateClock) Until(t time.Time) time.Duration { return max(c.Clock.Until(t), 0) + c.lateness }
+
+// Sleep adds a little noise that depends on the instant. Messages leave in step with
+// the frames, and would otherwise meet the SCTP timer that an earlier one started.
+func (c lateClock) Sleep(d time.Duration) {
+	dice := link.NewDice(uint64(c.Now().UnixNano()), 0)
+	c.Clock.Sleep(d + dice.Duration(100*time.Microsecond))
+}
 
 func (w *world) startClients() {
 	shared := &viewer.World{
