@@ -73,7 +73,9 @@ func (r *recovery) append(calm time.Duration) {
 	}
 	if r.hasSpectator() {
 		const name = "onlooker"
-		r.Clients = append(r.Clients, scenario.NewClient(name, scenario.Action{At: free + underWay, Do: scenario.Watch}))
+		// It keeps trying, since a player whose session ended in a blackout is slow to notice and come back.
+		watch := scenario.Action{At: free + underWay, Do: scenario.Watch, Every: time.Second}
+		r.Clients = append(r.Clients, scenario.NewClient(name, watch))
 		r.expectSteadyPicture(name)
 	}
 }
