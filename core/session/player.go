@@ -107,10 +107,11 @@ func (m *machine) act(message *clientMessage) error {
 
 // accept buffers something that the player did.
 func (m *machine) accept(event input.Event) error {
+	m.activeAt = m.now // a player whom a full buffer refuses is not idle
 	if err := m.push(event); err != nil {
 		return err
 	}
-	m.wanted, m.activeAt = true, m.now
+	m.wanted = true
 	return nil
 }
 
