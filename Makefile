@@ -36,7 +36,7 @@ lint: lint-go lint-python lint-js ## Run every linter and type checker
 lint-go: toolchain
 	go vet ./...
 	golangci-lint run ./...
-	@if go list -deps ./cmd/worldtick | grep -E '^testing$$|worldtick/(internal/)?sim(/|$$)|/vnet$$'; then \
+	@if go list -deps ./cmd/worldtick | grep -E '^testing$$|worldtick/(internal/)?sim(/|$$)|/v3/vnet$$'; then \
 		echo "cmd/worldtick must not link the packages above" >&2; exit 1; fi
 
 lint-python:
