@@ -118,6 +118,8 @@ func (p *Process) startWorker(options Options, env []string) error {
 func environment(extra []string, library string) []string {
 	// The log is UTF-8 in any locale, and printing a player's prompt must not raise.
 	defaults := []string{"PYTHONUNBUFFERED=1", "PYTHONFAULTHANDLER=1", "PYTHONIOENCODING=utf-8:backslashreplace"}
+	// In a virtual machine glibc may take the host's whole cache for its own, and then copies frames at half the speed.
+	defaults = append(defaults, "GLIBC_TUNABLES=glibc.cpu.x86_non_temporal_threshold=0x400000")
 	env := slices.Concat(defaults, os.Environ(), extra)
 	path := library
 	for _, entry := range env {
