@@ -24,11 +24,14 @@ type painter struct {
 	planes []plane
 }
 
+// runBits is how many of a stamp's cells one copy draws.
+const runBits = 4
+
 // plane holds the prepared rows of one plane.
 type plane struct {
 	red, blue, bars, ramp []byte
-	// cells are a row of a black cell and of a white one.
-	cells [2][]byte
+	// runs are a row of runBits cells, for each value of those bits.
+	runs [1 << runBits][]byte
 	// texture rows are a tile wider than the picture, so that any offset is one copy.
 	texture [grains][tileHeight][]byte
 }
@@ -65,7 +68,12 @@ func (p *painter) newPlane(row func(width int, colours ...rgb) []byte) plane {
 	prepared := plane{
 		red: row(p.Width, red), blue: row(p.Width, blue),
 		bars: row(p.Width, bars...), ramp: row(p.Width, ramp...),
-		cells: [2][]byte{row(p.cell, black), row(p.cell, white)},
+	}
+	cells := [2][]byte{row(p.cell, black), row(p.cell, white)}
+	for value := range prepared.runs {
+		for bit := range runBits {
+			prepared.runs[value] = append(prepared.runs[value], cells[value>>bit&1]...)
+		}
 	}
 	for grain, tile := range tiles() {
 		for y := range min(p.Height, tileHeight) {
@@ -161,9 +169,10 @@ func (p *painter) paintPlane(dst []byte, from *plane, stamp Stamp, bits *code) {
 func (p *painter) paintStamp(dst []byte, from *plane, bits *code) {
 	stride := p.Width * p.pixel
 	for first, top := 0, p.stampTop; first < stampBits; first, top = first+p.columns, top+p.cell {
-		line := dst[top*stride:][:0]
-		for bit := first; bit < min(first+p.columns, stampBits); bit++ {
-			line = append(line, from.cells[bits.bit(bit)]...)
+		cells := min(p.columns, stampBits-first)
+		line := dst[top*stride:][:cells*p.cell*p.pixel]
+		for cell := 0; cell < cells; cell += runBits {
+			copy(line[cell*p.cell*p.pixel:], from.runs[bits.from(first+cell)%(1<<runBits)])
 		}
 		for y := top + 1; y < top+p.cell; y++ {
 			copy(dst[y*stride:], line)

@@ -69,6 +69,14 @@ type code [stampBits / 8]byte
 
 func (c *code) bit(i int) byte { return c[i/8] >> (i % 8) & 1 }
 
+// from returns the eight bits from the ith on, with zeros past the end.
+func (c *code) from(i int) byte {
+	if next := i/8 + 1; next < len(c) {
+		return c[i/8]>>(i%8) | c[next]<<(8-i%8)
+	}
+	return c[i/8] >> (i % 8)
+}
+
 func (s Stamp) encode() (c code) {
 	event := max(slices.Index(events, s.Event), 0)
 	content := uint64(s.Frame&FrameMask) | uint64(s.Seq&SeqMask)<<24 |
