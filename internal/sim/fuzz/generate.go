@@ -96,6 +96,10 @@ func (s *swarm) picture(o *pattern.Options, fidelity scenario.Fidelity) {
 	// A side of 3 makes layouts look alike.
 	side := func() int { return oneOf(s, 3, s.between(least, most), s.evenly(least, most)) }
 	o.Size = media.Size{Width: side(), Height: side()}
+	if fidelity == scenario.Full && s.on[blackouts] && s.seldom() {
+		// Its frames take many packets, so that one blackout loses more than is worth repairing.
+		o.Size = media.Size{Width: s.evenly(300, 400), Height: s.evenly(180, 240)}
+	}
 	o.DType = oneOf(s, tensor.Uint8, tensor.Float16, tensor.BFloat16, tensor.Float32)
 	o.Layout = oneOf(s, tensor.TCHW, tensor.BTCHW, tensor.BCTHW, tensor.BVTCHW, tensor.THWC)
 	detectable := o.Layout == tensor.TCHW || o.Layout == tensor.BVTCHW || o.Layout == tensor.THWC && o.Size.Height != 3
