@@ -72,8 +72,6 @@ type player struct {
 	// held while the session waits, which a mutex must not be on virtual time.
 	calls chan struct{}
 	ended bool
-	// settled belongs to run.
-	settled int
 
 	mu          sync.Mutex
 	outbox      [][]byte
@@ -171,13 +169,6 @@ func (p *player) run() {
 	p.close()
 }
 
-// settle waits a little longer each time. Frames come at round intervals, so equal
-// waits would put a sending on the instant of a timer that SCTP set at an earlier one.
-func (p *player) settle() {
-	p.settled++
-	p.endpoint.Clock.Sleep(settleTime + time.Duration(p.settled%251)*3)
-}
-
 func (p *player) sendQueued() {
 	p.mu.Lock()
 	empty := len(p.outbox) == 0
@@ -185,7 +176,7 @@ func (p *player) sendQueued() {
 	if empty || !p.opened.fired() {
 		return
 	}
-	p.settle()
+	p.endpoint.Clock.Sleep(settleTime)
 	p.mu.Lock()
 	messages := p.outbox
 	p.outbox, p.outboxBytes = nil, 0
@@ -193,7 +184,7 @@ func (p *player) sendQueued() {
 	channel := p.channel.Load()
 	for i, message := range messages {
 		if i > 0 {
-			p.settle() // or it is chance which messages share a packet
+			p.endpoint.Clock.Sleep(settleTime) // or it is chance which messages share a packet
 		}
 		if channel.BufferedAmount() > maxUnsent {
 			p.endpoint.Logger.Warn("hanging up on a player that does not read its messages", "session", p.session.Session())
