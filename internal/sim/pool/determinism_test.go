@@ -31,8 +31,17 @@ func stutter(t *testing.T, process *os.Process) {
 }
 
 func TestTwentyLossyRunsGiveOneTrace(t *testing.T) {
+	requireOneTrace(t, "sessions/three-lossy.yaml")
+}
+
+func TestBurstsOfMessagesGiveOneTrace(t *testing.T) {
+	requireOneTrace(t, "found/messages-share-a-packet.yaml")
+}
+
+// requireOneTrace makes twenty runs, most of them in a process that stutters.
+func requireOneTrace(t *testing.T, name string) {
 	t.Parallel()
-	s, err := scenario.Load(filepath.Join(needs.Root(), "scenarios", "sessions", "three-lossy.yaml"))
+	s, err := scenario.Load(filepath.Join(needs.Root(), "scenarios", name))
 	if err != nil {
 		t.Fatal(err)
 	}
