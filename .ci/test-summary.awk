@@ -1,11 +1,11 @@
 # Condenses `go test -v`: a line for each package, the reason for each skip, all
 # the output of a package that failed, and the totals. Exits 1 on any failure.
-/^=== / { next }
+/^=== / { running = $3; next }
 /^--- PASS/ { passed++; next }
 /^ +--- PASS/ { next }
 /^--- FAIL/ { failed++ }
-/^ *--- SKIP/ { skipped++; print "skip\t" $3 "\t" reason; reason = ""; next }
-/^ +[^ ]+\.go:[0-9]+: / { reason = $0; sub(/^ +[^ ]+ (skipped: )?/, "", reason) }
+/^ *--- SKIP/ { skipped++; print "skip\t" $3 "\t" reason[$3]; next }
+/^ +[^ ]+\.go:[0-9]+: / { reason[running] = $0; sub(/^ +[^ ]+ (skipped: )?/, "", reason[running]) }
 /^\?/ { next }
 /^ok[ \t]/ { print; fflush(); held = ""; next }
 /^FAIL[ \t]/ { printf "%s", held; print; fflush(); held = ""; broken = 1; next }
