@@ -6,6 +6,9 @@ LDFLAGS := -X github.com/worldtick/worldtick/internal/cli.version=$(VERSION)
 PYTHON_PACKAGE := core/models/process/python
 
 export CGO_ENABLED := 1
+# golangci-lint caches findings by content, with their paths. Those from another
+# clone would miss the exclusions in .golangci.yml, which go by path.
+export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
 
 .DEFAULT_GOAL := build
 .PHONY: help toolchain build demo test lint lint-go lint-python install dist vulncheck clean
