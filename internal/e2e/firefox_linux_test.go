@@ -129,7 +129,7 @@ func TestFirefoxThroughAForwardedPort(t *testing.T) {
 	laptop, gpu := twoMachines(t)
 	laptop.blockOutgoing("meta l4proto udp")
 	gpu.serve("--max-sessions", "2")
-	laptop.forwardTCP(gpu)
+	laptop.sshForward(gpu, "-g")
 	browser := laptop.firefox(forwardedPage)
 	browser.waitFor(`document.body.innerText.includes("ssh -g -L")`)
 	browser.open("http://" + laptopIP + ":9000")

@@ -3,7 +3,6 @@ package e2e
 import (
 	"context"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/httputil"
@@ -111,40 +110,16 @@ func (m *machine) waitPort(address string) {
 
 const forwardedPage, servedAt = "http://localhost:9000", "127.0.0.1:8080"
 
-func (m *machine) listenForwarded() net.Listener {
-	m.t.Helper()
-	listener, err := inside(m, func() (net.Listener, error) { return net.Listen("tcp", ":9000") })
-	if err != nil {
-		m.t.Fatal(err)
-	}
-	m.t.Cleanup(func() { listener.Close() })
-	return listener
-}
-
-// forwardTCP does what `ssh -g -L 9000:127.0.0.1:8080` does.
-func (m *machine) forwardTCP(to *machine) {
-	listener := m.listenForwarded()
-	pipe := func(dst, src net.Conn) {
-		_, _ = io.Copy(dst, src)
-		dst.Close()
-	}
-	go func() {
-		for near, err := listener.Accept(); err == nil; near, err = listener.Accept() {
-			if far, err := to.dial(servedAt); err == nil {
-				go pipe(near, far)
-				go pipe(far, near)
-			}
-		}
-	}()
-}
-
 // forwardHTTP does what a notebook's or a cloud's web tunnel does.
 func (m *machine) forwardHTTP(to *machine) {
 	proxy := &http.Server{Handler: &httputil.ReverseProxy{
 		Rewrite:   func(r *httputil.ProxyRequest) { r.Out.URL.Scheme, r.Out.URL.Host = "http", servedAt },
 		Transport: &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return to.dial(servedAt) }},
 	}}
-	listener := m.listenForwarded()
+	listener, err := inside(m, func() (net.Listener, error) { return net.Listen("tcp", ":9000") })
+	if err != nil {
+		m.t.Fatal(err)
+	}
 	go func() { _ = proxy.Serve(listener) }()
 	m.t.Cleanup(func() { proxy.Close() })
 }

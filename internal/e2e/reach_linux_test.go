@@ -19,12 +19,12 @@ func TestReachOnTheSameMachine(t *testing.T) {
 	laptop.chromium().open("http://" + servedAt).playsPattern()
 }
 
-func TestReachThroughAForwardedPortWithUDPDropped(t *testing.T) {
+func TestReachThroughSSHWithUDPDropped(t *testing.T) {
 	t.Parallel()
 	laptop, gpu := twoMachines(t)
 	laptop.run("nft table inet udp_wall { chain out { type filter hook output priority 0; meta l4proto udp drop; }; }")
 	gpu.serve()
-	laptop.forwardTCP(gpu)
+	laptop.sshForward(gpu)
 	laptop.chromium().open(forwardedPage).playsPattern()
 }
 
