@@ -31,6 +31,8 @@ const (
 	Accepted NoteKind = "accepted"
 	// Rejected has Text, the error that the player got.
 	Rejected NoteKind = "rejected"
+	// Starting means that the model is about to be asked for a generation's rollout.
+	Starting NoteKind = "starting"
 	// Started means that a generation's rollout is ready. It has Shape, Inputs, Events and QueueCapacity.
 	Started NoteKind = "started"
 	// Skipped has Took, the input time that the clock jumped over.

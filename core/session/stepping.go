@@ -106,6 +106,7 @@ func (m *machine) advanceRollout() {
 	}
 	if m.phase == phaseEmpty && m.hasPlace {
 		m.phase = phaseStarting
+		m.note(Note{Kind: Starting})
 		m.emit(effect{kind: startRollout, start: model.Start{Generation: m.generation, Inputs: m.inputs}})
 	}
 }

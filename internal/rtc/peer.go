@@ -26,8 +26,9 @@ const (
 	disconnectedAfter, failedAfter = 5 * time.Second, 25 * time.Second
 	keepAlive                      = 2*time.Second + 1021
 	// pion's defaults for these would turn one lost packet into a second's wait, or more.
-	handshakeRetry       = 250*time.Millisecond + 1031
-	minResend, maxResend = 400 * time.Millisecond, 1200 * time.Millisecond
+	handshakeRetry = 250*time.Millisecond + 1031
+	// SCTP's first resend and its probe for a lost tail are both due after a second, unless this is less.
+	minResend, maxResend = 400 * time.Millisecond, 997 * time.Millisecond
 	minMessageBytes      = 1 << 20
 )
 
@@ -242,6 +243,9 @@ func (p *peer) close() {
 	if p.repairReader != nil {
 		_ = p.repairReader.Stop()
 	}
+	// SCTP sends the DTLS alert from a goroutine of its own. Closing at once could take its socket away.
+	_ = p.connection.SCTP().Stop()
+	p.endpoint.Clock.Sleep(settleTime)
 	if err := p.connection.GracefulClose(); err != nil {
 		p.endpoint.Logger.Debug("closing a connection", "error", err)
 	}

@@ -41,7 +41,7 @@ type book struct {
 // Observe is a session.Observer.
 func (a *Auditor) Observe(note *session.Note) {
 	switch note.Kind {
-	case session.Placed, session.Stepping, session.Reset, session.Closed:
+	case session.Starting, session.Stepping, session.Closed:
 		// Each of these comes just before a call to the worker or the manager,
 		// which sessions that wake at one instant must reach in a fixed order.
 		a.loop.Park(ParkLanes + loop.Lane(note.Session))

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"slices"
 	"strconv"
+	"time"
 
 	"github.com/pion/ice/v4"
 	"github.com/pion/interceptor"
@@ -18,7 +19,10 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/network"
 )
 
-const playoutDelayURI = "http://www.webrtc.org/experiments/rtp-hdrext/playout-delay"
+const (
+	playoutDelayURI = "http://www.webrtc.org/experiments/rtp-hdrext/playout-delay"
+	resendAfter     = 991 * time.Millisecond
+)
 
 // newConnection returns a connection that offers what a browser does for H.264,
 // and hands every RTP packet to receive from pion's goroutines.
@@ -39,6 +43,9 @@ func newConnection(host network.Host, receive func(packet *rtp.Packet, counter u
 	// A browser goes on checking for 15 s, and takes packets as late as a long queue makes them.
 	settings.SetICEMaxBindingRequests(75)
 	settings.SetSRTPReplayProtectionWindow(1024)
+	// At a whole second SCTP's first resend would meet its probe for a lost tail, in either order.
+	settings.SetSCTPRTOMin(resendAfter)
+	settings.SetSCTPRTOMax(resendAfter)
 
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {

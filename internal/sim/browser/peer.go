@@ -3,6 +3,7 @@
 package browser
 
 import (
+	"strings"
 	"time"
 
 	"github.com/pion/interceptor"
@@ -125,9 +126,22 @@ func (p *Peer) Offer(ready func(sdp string)) error {
 	return p.connection.SetLocalDescription(offer)
 }
 
-// Accept takes the server's answer and starts to connect.
+// Accept takes the server's answer and starts to connect. Each candidate is an action
+// of its own: taken with the answer, it would be checked once or twice, by which goroutine ran first.
 func (p *Peer) Accept(sdp string) error {
-	return p.connection.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: sdp})
+	var rest strings.Builder
+	for line := range strings.Lines(sdp) {
+		if !strings.HasPrefix(line, "a=candidate:") {
+			rest.WriteString(line)
+			continue
+		}
+		p.after(0, func() {
+			if p.connection.AddICECandidate(webrtc.ICECandidateInit{Candidate: strings.TrimSpace(line[len("a="):])}) != nil {
+				p.page.Ended()
+			}
+		})
+	}
+	return p.connection.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeAnswer, SDP: rest.String()})
 }
 
 // Send queues a message. Each is an action of its own, since SCTP would bundle
@@ -168,7 +182,12 @@ func (p *Peer) close() {
 	p.closed = true
 	p.video.close()
 	// Closing waits for pion's goroutines, and they may wait for the loop.
-	go func() { _ = p.connection.Close() }()
+	go func() {
+		// SCTP sends the DTLS alert from a goroutine of its own, which Close would race.
+		_ = p.connection.SCTP().Stop()
+		p.loop.Park(p.lane + stateLane)
+		_ = p.connection.Close()
+	}()
 }
 
 func (p *Peer) after(delay time.Duration, do func()) { p.post(ownLane, delay, do) }
