@@ -17,7 +17,7 @@ const (
 )
 
 const (
-	dtlsData = 23
+	dtlsCipherChange, dtlsAlert, dtlsHandshake, dtlsData = 20, 21, 22, 23
 	// handshakeBytes stands for the size of a DTLS handshake packet, whose random signatures vary in length.
 	handshakeBytes = 600
 )
@@ -49,7 +49,7 @@ const (
 
 var classNames = map[Class]string{
 	stun | 0x0001: "stun-request", stun | 0x0101: "stun-response",
-	dtls | 20: "handshake", dtls | 21: "alert", dtls | 22: "handshake", dtls | dtlsData: "data",
+	dtls | dtlsCipherChange: "handshake", dtls | dtlsAlert: "alert", dtls | dtlsHandshake: "handshake", dtls | dtlsData: "data",
 	rtcp | 200<<8: "sender-report", rtcp | 201<<8: "receiver-report", rtcp | 201<<8 | 1: "receiver-report",
 	rtcp | 205<<8 | 1: "nack", rtcp | 205<<8 | 15: "feedback", rtcp | 206<<8 | 1: "pli",
 	rtp | VideoPayload: "video", rtp | RepairPayload: "rtx",

@@ -50,11 +50,26 @@ type Network struct {
 type client struct {
 	index int
 	link  *link.Link
+	// handshakeArrives is, for each direction, the latest arrival of a DTLS handshake packet.
+	handshakeArrives [2]time.Duration
+}
+
+// fate keeps an alert behind the handshake. pion would hold an early one back, and
+// then open and close the connection at one instant, on goroutines that race.
+func (c *client) fate(p *Packet) link.Fate {
+	fate := c.link.Packet(p.Direction, uint64(p.Class), p.Bytes)
+	switch handshake := &c.handshakeArrives[p.Direction]; {
+	case p.Class == dtls|dtlsCipherChange || p.Class == dtls|dtlsHandshake:
+		*handshake = max(*handshake, fate.Arrives)
+	case p.Class == dtls|dtlsAlert && fate.Dropped == "" && fate.Arrives <= *handshake:
+		return link.Fate{Arrives: *handshake + 1}
+	}
+	return fate
 }
 
 type datagram struct {
 	Packet
-	link *link.Link
+	client *client
 	// port is the client's, and tells its connections apart.
 	port int
 	// enter puts the packet into vnet, which delivers it at once.
@@ -90,7 +105,7 @@ func ClientIP(index int) netip.Addr {
 // AddClient returns a host that reaches the server over a link.
 func (n *Network) AddClient(index int, over *link.Link) (Host, error) {
 	n.mu.Lock()
-	n.clients[ClientIP(index)] = &client{index, over}
+	n.clients[ClientIP(index)] = &client{index: index, link: over}
 	n.mu.Unlock()
 	return n.addHost(ClientIP(index))
 }
@@ -126,7 +141,7 @@ func (n *Network) write(from netip.Addr, conn net.PacketConn, data []byte, to ne
 	}
 	n.written = append(n.written, &datagram{
 		Packet: Packet{Client: client.index, Direction: direction, Class: class, Bytes: bytes},
-		link:   client.link,
+		client: client,
 		port:   port,
 		enter:  func() { _, _ = conn.WriteTo(data, to) }, // UDP promises nothing
 	})
@@ -144,7 +159,7 @@ func (n *Network) dispatch() {
 		return cmp.Or(cmp.Compare(a.Client, b.Client), cmp.Compare(a.Direction, b.Direction), cmp.Compare(a.Class, b.Class), cmp.Compare(a.port, b.port))
 	})
 	for _, d := range written {
-		d.Sent, d.Fate = n.loop.Now(), d.link.Packet(d.Direction, uint64(d.Class), d.Bytes)
+		d.Sent, d.Fate = n.loop.Now(), d.client.fate(&d.Packet)
 		n.watch(d.Packet)
 		if d.Dropped == "" {
 			n.loop.At(d.Arrives, n.lane, d.enter)
