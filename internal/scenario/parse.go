@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -16,7 +17,29 @@ func Load(path string) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	if len(text) >= largeFile {
+		if err := checkOutline(path, text); err != nil {
+			return nil, err
+		}
+	}
 	return Parse(path, text)
+}
+
+// largeFile is the size from which parsing takes long enough to notice.
+const largeFile = 256 << 10
+
+// checkOutline finds a bad setting without waiting for the scripts to be read.
+func checkOutline(name string, text []byte) error {
+	outline, faithful := strictyaml.Outline(text)
+	if !faithful {
+		return nil
+	}
+	_, err := Parse(name, outline)
+	// Bad syntax has no path, and is better explained from the whole text.
+	if located := new(strictyaml.Error); errors.As(err, &located) && located.Path != "" {
+		return err
+	}
+	return nil
 }
 
 // Parse is Load for text, which name describes.

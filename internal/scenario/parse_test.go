@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -151,6 +152,26 @@ func TestTooManyClientsAreRefusedBeforeTheyAreRead(t *testing.T) {
 	}
 }
 
+func TestALargeFilesSettingsAreRefusedBeforeItsScriptsAreRead(t *testing.T) {
+	const line = "      - {at: 1s, do: pli}\n"
+	script := "clients:\n  p:\n    script:\n" + strings.Repeat(line, largeFile/len(line)+1)
+	load := func(text string) error {
+		path := filepath.Join(t.TempDir(), "large.yaml")
+		if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := Load(path)
+		return err
+	}
+	if err := load(script + "duration: 1s"); err != nil {
+		t.Error(err)
+	}
+	want := fmt.Sprintf(":%d: duration: 25h0m0s is longer than the limit", strings.Count(script, "\n")+2)
+	if err := load(script + "      - @ not YAML\nduration: 25h"); err == nil || !strings.Contains(err.Error(), want) {
+		t.Errorf("got %v, want %s", err, want)
+	}
+}
+
 func TestCrowdsAreSpelledOut(t *testing.T) {
 	s := mustParse(t, everything)
 	var got []string
@@ -228,6 +249,9 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		if s, err := Parse("f", []byte(text)); err == nil {
 			requireRoundTrip(t, s)
+			if err := checkOutline("f", []byte(text)); err != nil {
+				t.Fatalf("a good file's outline was refused: %v", err)
+			}
 		} else if !strings.HasPrefix(err.Error(), "f:") {
 			t.Fatalf("the error names no file: %v", err)
 		}
