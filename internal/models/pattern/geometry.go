@@ -2,6 +2,7 @@ package pattern
 
 import (
 	"image"
+	"slices"
 
 	"github.com/worldtick/worldtick/core/media"
 )
@@ -25,6 +26,8 @@ type geometry struct {
 	band, bars, ramp image.Rectangle
 	// The stamp is rows of square cells from stampTop down. cell is their side, or 0.
 	stampTop, cell, columns int
+	// textured is all that the other parts leave, so that no pixel is drawn twice.
+	textured []image.Rectangle
 }
 
 func newGeometry(size media.Size) geometry {
@@ -44,6 +47,15 @@ func newGeometry(size media.Size) geometry {
 	barHeight := size.Height / 12
 	g.bars = image.Rect(0, bottom, size.Width, bottom+barHeight)
 	g.ramp = image.Rect(0, g.bars.Max.Y, size.Width, g.bars.Max.Y+barHeight/2)
+	g.textured = []image.Rectangle{image.Rect(0, g.ramp.Max.Y, size.Width, size.Height)}
+	if g.cell > 0 {
+		last := g.cellAt(stampBits - 1)
+		g.textured = append(g.textured,
+			image.Rect(0, g.band.Max.Y, size.Width, g.stampTop),
+			image.Rect(g.columns*g.cell, g.stampTop, size.Width, last.Min.Y),
+			image.Rect(last.Max.X, last.Min.Y, size.Width, last.Max.Y))
+	}
+	g.textured = slices.DeleteFunc(g.textured, image.Rectangle.Empty)
 	return g
 }
 

@@ -148,9 +148,10 @@ func (p *painter) paintPlane(dst []byte, from *plane, stamp Stamp, bits *code) {
 	}
 	offset := int(stamp.Frame) * scrollSpeed % tileWidth * p.pixel
 	texture := &from.texture[stamp.Frame%grains]
-	for y := p.band.Max.Y; y < p.Height; y++ {
-		if y < p.bars.Min.Y || y >= p.ramp.Max.Y {
-			copy(dst[y*stride:][:stride], texture[y%tileHeight][offset:])
+	for _, area := range p.textured {
+		left, right := area.Min.X*p.pixel, area.Max.X*p.pixel
+		for y := area.Min.Y; y < area.Max.Y; y++ {
+			copy(dst[y*stride+left:y*stride+right], texture[y%tileHeight][offset+left:])
 		}
 	}
 	if stamp.Keys&forward != 0 {
