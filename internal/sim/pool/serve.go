@@ -42,6 +42,7 @@ func Serve(newModel func(clock.Clock) model.Model) {
 	signal.Ignore(os.Interrupt) // the parent decides what Ctrl-C means
 	runtime.GOMAXPROCS(1)
 	collector := newCollector()
+	var threads huddle
 	requests, parent := make(chan request), responder{encoder: gob.NewEncoder(os.NewFile(responsesFD, "responses"))}
 	go func() {
 		for decoder := gob.NewDecoder(os.NewFile(requestsFD, "requests")); ; {
@@ -58,6 +59,9 @@ func Serve(newModel func(clock.Clock) model.Model) {
 			if now > latest {
 				latest = now
 				parent.showLife()
+			}
+			if newModel == nil { // another model may have threads of its own
+				threads.review()
 			}
 			collector.collectIfDue()
 		})
