@@ -5,8 +5,9 @@ golden: build ## Rewrite the golden traces; read the diff before you commit it
 
 RERUNS ?= 25
 
-reruns: build ## Run every scenario RERUNS more times, and fail if a trace differs
-	bin/worldtick-sim run scenarios --reruns $(RERUNS)
+reruns: toolchain ## Run every scenario RERUNS more times with goroutines shuffled, and fail if a trace differs
+	bash internal/sim/pool/build-shuffled build/shuffled
+	build/shuffled/worldtick-sim run scenarios --reruns $(RERUNS)
 
 hour: toolchain ## Run an hour in full fidelity, and fail if that takes 1 GB
 	WORLDTICK_SOAK=1 go test -v -count=1 -run TestAnHourOfFull ./internal/sim/pool

@@ -1,5 +1,5 @@
 version: 1
-description: Many reloads on links with no delay. On a starved machine its trace can differ, very rarely and for a cause that is not known.
+description: Many reloads on links with no delay. A peer that closes must always get its DTLS alert out, however its goroutines are scheduled.
 seed: 1411
 duration: 1m23s
 server:

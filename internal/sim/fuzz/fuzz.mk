@@ -17,7 +17,7 @@ fuzz-parsers: toolchain ## Run each `go test -fuzz` target for FUZZTIME
 	@git grep -E '^func Fuzz\w+\(f \*testing\.F\)' -- '*_test.go' | sed -E 's|/[^/]+:func | |; s|\(.*||' | \
 		while read -r package target; do \
 			echo "$$package $$target"; \
-			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) "./$$package" </dev/null || exit; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 100x "./$$package" </dev/null || exit; \
 		done
 
 planted-bugs: toolchain ## Show how soon the fuzzer finds each planted bug, or those in BUGS
