@@ -158,6 +158,19 @@ func TestRolloutsAreApartAndLimited(t *testing.T) {
 	same(t, []any{0.0, 1.0}, []any{chunk.Fields["finished"], chunk.Fields["closed"]})
 }
 
+func TestARoutesBodyIsBoundedByTheServersSetting(t *testing.T) {
+	t.Parallel()
+	_, info, _ := startEverything(t)
+	post := func(limit int64) string {
+		request := httptest.NewRequestWithContext(t.Context(), http.MethodPost, "/api/session/other", bytes.NewReader(make([]byte, 20<<20)))
+		response := httptest.NewRecorder()
+		http.MaxBytesHandler(info.Routes, limit).ServeHTTP(response, request)
+		return fmt.Sprint(response.Code, " ", response.Body)
+	}
+	same(t, "404 no such route\n", post(32<<20))
+	same(t, "413 the request's body must be at most 1000 bytes\n", post(1000))
+}
+
 func TestRoutesAreAnsweredDuringAStep(t *testing.T) {
 	t.Parallel()
 	s, info, rollout := startEverything(t)

@@ -1,6 +1,7 @@
 package process
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net/http"
@@ -9,10 +10,7 @@ import (
 	"github.com/worldtick/worldtick/core/models/process/internal/wire"
 )
 
-const (
-	maxRouteBody    = 16 << 20
-	maxRoutesAtOnce = 16
-)
+const maxRoutesAtOnce = 16
 
 // route hands a request to rank 0, which answers it off the model's thread.
 func (m *remoteModel) route(out http.ResponseWriter, request *http.Request) {
@@ -23,9 +21,13 @@ func (m *remoteModel) route(out http.ResponseWriter, request *http.Request) {
 	case <-request.Context().Done():
 		return
 	}
-	body, err := io.ReadAll(http.MaxBytesReader(out, request.Body, maxRouteBody))
-	if err != nil {
-		http.Error(out, fmt.Sprintf("the request's body must be at most %d bytes", maxRouteBody), http.StatusRequestEntityTooLarge)
+	// The server's max_upload_bytes applies first, and is usually less.
+	body, err := io.ReadAll(http.MaxBytesReader(out, request.Body, wire.MaxPart))
+	if tooLarge, ok := errors.AsType[*http.MaxBytesError](err); ok {
+		http.Error(out, fmt.Sprintf("the request's body must be at most %d bytes", tooLarge.Limit), http.StatusRequestEntityTooLarge)
+		return
+	} else if err != nil {
+		http.Error(out, "the request's body was cut off", http.StatusBadRequest)
 		return
 	}
 	select {
