@@ -26,7 +26,6 @@ import (
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/world"
-	"github.com/worldtick/worldtick/internal/strictyaml"
 )
 
 // NewModel makes the model for one run. A nil NewModel is the built-in pattern model.
@@ -67,11 +66,7 @@ func newJob(name string, text []byte, newModel NewModel, with settings) (world.J
 	if err != nil {
 		return world.Job{}, err
 	}
-	source, err := strictyaml.Decode(name, text, scenario.MaxFileBytes, scenario.Default())
-	if err != nil {
-		return world.Job{}, err
-	}
-	if with.fidelity == scenario.Full || !source.Has("fidelity") {
+	if with.fidelity == scenario.Full || !s.Gives("fidelity") {
 		s.Fidelity = with.fidelity
 	}
 	if with.seed != nil {

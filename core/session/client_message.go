@@ -10,13 +10,12 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/internal/eventstate"
 )
 
 var (
 	messageTypes = []string{"action", "event", "heartbeat", "disconnect", "look", "gamepad", "reset", "displayed"}
 	actionEvents = []string{"keydown", "keyup", "step"}
-	setStates    = []string{"trigger", "hold", "on"}
-	clearStates  = []string{"clear", "release", "off", "none"}
 )
 
 type action struct {
@@ -98,12 +97,12 @@ func (c *clientMessage) normalizeAction() error {
 
 func (c *clientMessage) normalizeEvent() error {
 	c.EventID = strings.TrimSpace(cmp.Or(c.EventID, c.ID))
-	c.State = cmp.Or(normalName(c.State), "trigger")
-	if c.clears() {
+	c.State = cmp.Or(normalName(c.State), eventstate.Default)
+	if eventstate.Clears(c.State) {
 		c.EventID = fmt.Sprintf("%.64s", c.EventID) // any id will do, and it is echoed
 		return nil
 	}
-	if err := oneOf("event state", c.State, slices.Concat(setStates, clearStates)); err != nil {
+	if err := oneOf("event state", c.State, eventstate.All()); err != nil {
 		return err
 	}
 	if c.EventID == "" {
@@ -111,8 +110,6 @@ func (c *clientMessage) normalizeEvent() error {
 	}
 	return nil
 }
-
-func (c *clientMessage) clears() bool { return slices.Contains(clearStates, c.State) }
 
 func (c *clientMessage) checkDisplay() error {
 	const dayInMS = 24 * 60 * 60 * 1000

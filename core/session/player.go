@@ -8,8 +8,9 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
-	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/eventstate"
 	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/startinput"
 )
 
 var (
@@ -128,7 +129,7 @@ func (m *machine) push(event input.Event) error {
 
 func (m *machine) setTextEvent(message *clientMessage) error {
 	event := input.Event{At: m.now, Kind: input.Text, Seq: message.Seq}
-	if !message.clears() {
+	if !eventstate.Clears(message.State) {
 		event.Text = message.EventID
 	}
 	if !m.wanted {
@@ -179,18 +180,12 @@ func (m *machine) releaseAll() bool {
 }
 
 func (m *machine) resetWith(changes map[string]any) error {
-	given := map[string]model.Value{}
-	maps.Copy(given, m.inputs)
-	for _, name := range slices.Sorted(maps.Keys(changes)) {
-		switch value := changes[name].(type) {
-		case string:
-			given[name] = model.Value{Text: value}
-		case float64:
-			given[name] = model.Value{Number: value}
-		default:
-			return fmt.Errorf("start input %.64q must be a text or a number", name)
-		}
+	changed, err := startinput.FromJSON(changes)
+	if err != nil {
+		return err
 	}
+	given := maps.Collect(maps.All(m.inputs))
+	maps.Copy(given, changed)
 	inputs, err := m.info.ResolveInputs(given)
 	if err != nil {
 		return err

@@ -8,13 +8,9 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/internal/eventstate"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/strictyaml"
-)
-
-var (
-	settingStates  = []string{"trigger", "hold", "on"}
-	clearingStates = []string{"clear", "release", "off", "none"}
 )
 
 // fitScript holds the script to what a rollout takes, and spells its events as
@@ -47,12 +43,12 @@ func (in *Inputs) fitScript(name string, keys []input.Key, events []input.TextEv
 // spellEvent leaves the ID empty in a line that clears the event.
 func spellEvent(action *scenario.Action, ids []string) (err error) {
 	if action.State != "" {
-		if action.State, err = strictyaml.Choose("state", action.State, slices.Concat(settingStates, clearingStates)); err != nil {
+		if action.State, err = strictyaml.Choose("state", action.State, eventstate.All()); err != nil {
 			return err
 		}
 	}
 	switch {
-	case slices.Contains(clearingStates, action.State):
+	case eventstate.Clears(action.State):
 		action.ID = ""
 	case len(ids) == 0:
 		err = fmt.Errorf("there is no text event %q, nor any other", action.ID)

@@ -34,6 +34,9 @@ type Scenario struct {
 	source *strictyaml.Source
 }
 
+// Gives reports whether the file has a value at a path, such as "fidelity".
+func (s *Scenario) Gives(path string) bool { return s.source.Has(path) }
+
 // Default returns a scenario with no duration, clients or expectations.
 func Default() *Scenario {
 	return &Scenario{

@@ -4,14 +4,13 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"maps"
 	"mime"
 	"mime/multipart"
 	"net/http"
-	"slices"
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/serving/reply"
+	"github.com/worldtick/worldtick/internal/startinput"
 )
 
 const (
@@ -122,18 +121,11 @@ func parseOffer(text []byte) (offerBody, error) {
 	case wire.SDP == "":
 		return offerBody{}, reply.Refuse(reply.Malformed, "%s; this one has no sdp", form)
 	}
-	offer := offerBody{wire.SDP, wire.ResumeToken, map[string]model.Value{}}
-	for _, name := range slices.Sorted(maps.Keys(wire.Inputs)) {
-		switch value := wire.Inputs[name].(type) {
-		case string:
-			offer.inputs[name] = model.Value{Text: value}
-		case float64:
-			offer.inputs[name] = model.Value{Number: value}
-		default:
-			return offerBody{}, reply.Refuse(reply.BadInputs, "start input %.64q must be a string or a number", name)
-		}
+	inputs, err := startinput.FromJSON(wire.Inputs)
+	if err != nil {
+		return offerBody{}, reply.Refuse(reply.BadInputs, "%v", err)
 	}
-	return offer, nil
+	return offerBody{wire.SDP, wire.ResumeToken, inputs}, nil
 }
 
 func readAtMost(body io.Reader, limit int, tooLarge error) ([]byte, error) {

@@ -1,10 +1,11 @@
-// Package startinput reads a model's start inputs from text, as given on a
-// command line or in a file, and makes up those that nobody is there to give.
+// Package startinput reads a model's start inputs from JSON, or from text as given
+// on a command line or in a file, and makes up those that nobody is there to give.
 package startinput
 
 import (
 	"fmt"
 	"io"
+	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -16,6 +17,22 @@ import (
 
 // maxFileBytes is what a player may upload.
 const maxFileBytes = 16 << 20
+
+// FromJSON reads the decoded "inputs" of an offer or a message.
+func FromJSON(inputs map[string]any) (map[string]model.Value, error) {
+	values := make(map[string]model.Value, len(inputs))
+	for _, name := range slices.Sorted(maps.Keys(inputs)) {
+		switch value := inputs[name].(type) {
+		case string:
+			values[name] = model.Value{Text: value}
+		case float64:
+			values[name] = model.Value{Number: value}
+		default:
+			return nil, fmt.Errorf("start input %.64q must be a string or a number", name)
+		}
+	}
+	return values, nil
+}
 
 // Set reads text as the kind that the model declares for name, in any letter
 // case, and adds it to values. A file's text is its path, which starts at folder

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"sync/atomic"
 
-	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/serving/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/link"
+	"github.com/worldtick/worldtick/internal/startinput"
 )
 
 // core runs the sessions over links in memory, with no HTTP, WebRTC or codec.
@@ -59,24 +59,18 @@ func (s *core) admit(request session.Request) (*session.Conn, Answer) {
 }
 
 func (s *core) Dial(call Call) (Line, error) {
+	inputs, err := startinput.FromJSON(call.Inputs)
+	if err != nil {
+		return nil, err
+	}
 	line := &coreLine{core: s, page: call.Page}
 	line.up, line.down = call.streams()
 	line.transport.line = line
 	line.up.Send(func() {
-		conn, answer := s.admit(session.Request{Transport: &line.transport, Label: call.Name, Resume: call.Resume, Inputs: valuesOf(call.Inputs)})
+		conn, answer := s.admit(session.Request{Transport: &line.transport, Label: call.Name, Resume: call.Resume, Inputs: inputs})
 		line.toPage(func() { line.answered(conn, answer) })
 	})
 	return line, nil
-}
-
-func valuesOf(inputs map[string]any) map[string]model.Value {
-	values := make(map[string]model.Value, len(inputs))
-	for name, given := range inputs {
-		text, _ := given.(string)
-		number, _ := given.(float64)
-		values[name] = model.Value{Text: text, Number: number}
-	}
-	return values
 }
 
 // coreLine is a client's end. Its fields belong to the loop.
