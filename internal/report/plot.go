@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worldtick/worldtick/internal/gridlines"
 	"github.com/worldtick/worldtick/internal/quantile"
 )
 
@@ -135,15 +136,8 @@ func curve(sorted []float64, x axis) string {
 type axis struct{ step, steps float64 }
 
 func newAxis(largest float64) axis {
-	const mostSteps = 6
-	largest = max(largest, 0.001)
-	step := math.Pow(10, math.Floor(math.Log10(largest/mostSteps)))
-	for _, factor := range []float64{1, 2, 5} {
-		if largest <= step*factor*mostSteps {
-			return axis{step * factor, math.Ceil(largest / (step * factor))}
-		}
-	}
-	return axis{step * 10, math.Ceil(largest / (step * 10))}
+	step, steps := gridlines.Cover(max(largest, 0.001), 6)
+	return axis{step, float64(steps)}
 }
 
 func (a axis) place(value, length float64) float64 { return value / (a.step * a.steps) * length }

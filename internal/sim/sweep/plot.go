@@ -7,6 +7,8 @@ import (
 	"io"
 	"math"
 	"strings"
+
+	"github.com/worldtick/worldtick/internal/gridlines"
 )
 
 //go:embed plot.svg.tmpl
@@ -83,7 +85,10 @@ func (t *Table) WritePlot(w io.Writer) error {
 
 func (t *Table) panel(column Column, stops []string) panel {
 	p := panel{Title: column.FullName()}
-	step, steps := gridLines(t.largest(column))
+	step, steps := 1.0, 1
+	if largest := t.largest(column); largest > 0 {
+		step, steps = gridlines.Cover(largest, 5)
+	}
 	y := func(value float64) float64 { return math.Round(areaHeight * (1 - value/step/float64(steps))) }
 	x := func(stop int) float64 { return math.Round(areaWidth * (float64(stop) + 0.5) / float64(len(stops))) }
 	for i := range steps + 1 {
@@ -106,18 +111,4 @@ func (t *Table) panel(column Column, stops []string) panel {
 		p.Lines = append(p.Lines, l)
 	}
 	return p
-}
-
-// gridLines returns a round step, and how many of them from 0 cover a value.
-func gridLines(most float64) (step float64, steps int) {
-	if most <= 0 {
-		return 1, 1
-	}
-	power := math.Pow(10, math.Floor(math.Log10(most/5)))
-	for _, factor := range []float64{1, 2, 5, 10} {
-		if step = factor * power; most/step <= 5 {
-			break
-		}
-	}
-	return step, int(math.Ceil(most / step))
 }
