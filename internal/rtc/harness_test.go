@@ -143,7 +143,7 @@ const frameTicks, frameTime = 5625, 62500 * time.Microsecond
 func (s *fakeSession) playOne() {
 	s.played++
 	s.held.Add(1)
-	s.Play(session.Frame{RTP: uint32(s.played * frameTicks), Number: s.played, Picture: picture{s, s.played}})
+	s.Play(session.Frame{RTP: uint32(s.played * frameTicks), Number: s.played, Picture: picture{s, s.played, s.size}})
 }
 
 func (s *fakeSession) play(frames int) {
@@ -156,12 +156,13 @@ func (s *fakeSession) play(frames int) {
 type picture struct {
 	session *fakeSession
 	number  int64
+	size    media.Size
 }
 
 func (p picture) Release() { p.session.held.Add(-1) }
 
 func (p picture) I420() (*media.I420, error) {
-	image := media.NewI420(p.session.size.Width, p.session.size.Height)
+	image := media.NewI420(p.size.Width, p.size.Height)
 	for i := range image.Pix {
 		image.Pix[i] = byte(i*i/977 + int(p.number)*(i%13))
 	}
