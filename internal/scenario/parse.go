@@ -17,12 +17,17 @@ func Load(path string) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	return Parse(path, text)
+}
+
+// Parse is Load for text, which name describes.
+func Parse(name string, text []byte) (*Scenario, error) {
 	if len(text) >= largeFile {
-		if err := checkOutline(path, text); err != nil {
+		if err := checkOutline(name, text); err != nil {
 			return nil, err
 		}
 	}
-	return Parse(path, text)
+	return parse(name, text)
 }
 
 // largeFile is the size from which parsing takes long enough to notice.
@@ -34,7 +39,7 @@ func checkOutline(name string, text []byte) error {
 	if !faithful {
 		return nil
 	}
-	_, err := Parse(name, outline)
+	_, err := parse(name, outline)
 	// Bad syntax has no path, and is better explained from the whole text.
 	if located := new(strictyaml.Error); errors.As(err, &located) && located.Path != "" {
 		return err
@@ -42,8 +47,7 @@ func checkOutline(name string, text []byte) error {
 	return nil
 }
 
-// Parse is Load for text, which name describes.
-func Parse(name string, text []byte) (*Scenario, error) {
+func parse(name string, text []byte) (*Scenario, error) {
 	s := Default()
 	source, err := strictyaml.Decode(name, text, MaxFileBytes, s)
 	if s.Version != Version {
