@@ -43,7 +43,7 @@ linters:
             - {pkg: github.com/worldtick/worldtick/internal/sim, desc: the server does not link the simulator}
             - {pkg: testing, desc: the server does not link the testing package}
         pion:
-          files: ["!**/internal/rtc/**", "!**/internal/codec/**", "!**/internal/bench/**", "!**/internal/e2e/*_test.go", "!**/sim/**"]
+          files: ["!**/internal/transport/rtc/**", "!**/internal/stream/codec/**", "!**/internal/testkit/bench/**", "!**/internal/testkit/e2e/*_test.go", "!**/sim/**"]
           deny:
             - {pkg: github.com/pion, desc: "only rtc, codec, and clients for tests and benchmarks speak to pion"}
     forbidigo:
@@ -57,4 +57,4 @@ linters:
     presets: [std-error-handling]
     rules:
       - linters: [forbidigo]
-        path: (_test\.go$|^(cmd|sim|gpu)/|^internal/(bench|e2e|sim)/)
+        path: (_test\.go$|^(cmd|sim|gpu)/|^internal/(testkit|sim)/)

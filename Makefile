@@ -2,8 +2,8 @@
 
 PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
-LDFLAGS := -X github.com/worldtick/worldtick/internal/cli.version=$(VERSION)
-PYTHON_PACKAGE := core/models/process/python
+LDFLAGS := -X github.com/worldtick/worldtick/internal/tools/cli.version=$(VERSION)
+PYTHON_PACKAGE := python
 
 export CGO_ENABLED := 1
 # golangci-lint caches findings by content, with their paths. Those from another

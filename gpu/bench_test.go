@@ -12,8 +12,8 @@ import (
 	"github.com/worldtick/worldtick/core/device"
 	"github.com/worldtick/worldtick/core/kvcache"
 	"github.com/worldtick/worldtick/core/tensor"
-	"github.com/worldtick/worldtick/internal/backend/devicetest"
-	"github.com/worldtick/worldtick/internal/backend/pictures"
+	"github.com/worldtick/worldtick/internal/models/backend/pictures"
+	"github.com/worldtick/worldtick/internal/testkit/devicetest"
 )
 
 // sized keeps the work small on the stand-in, where the benchmarks only show that they run.

@@ -6,15 +6,15 @@ import (
 	"testing"
 
 	"github.com/worldtick/worldtick/gpu"
-	"github.com/worldtick/worldtick/internal/backend/devicetest"
-	"github.com/worldtick/worldtick/internal/conform"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/devicetest"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
+	"github.com/worldtick/worldtick/internal/tools/conform"
 )
 
 func TestReferenceVectors(t *testing.T) {
 	on := devicetest.Open(t, gpu.Open)
 	for _, name := range []string{"vectors/kvcache.jsonl", "vectors/media.jsonl"} {
-		cases, err := conform.Read(needs.Shared(t, name))
+		cases, err := conform.Read(needs.Reference(name))
 		must(t, err)
 		for _, c := range cases {
 			if err := c.Run(on); err != nil {

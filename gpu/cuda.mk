@@ -1,6 +1,6 @@
 # The CUDA back end. gpu/with-cuda.sh finds a toolkit, or installs one.
 
-VECTORS ?= internal/conform/testdata/examples.jsonl $(wildcard ../shared/vectors/kvcache.jsonl ../shared/vectors/media.jsonl)
+VECTORS ?= internal/tools/conform/testdata/examples.jsonl $(addprefix internal/testkit/reference/vectors/,kvcache.jsonl media.jsonl)
 CUDA_PACKAGES := ./gpu/... ./cmd/...
 GPU_CHECK := build/gpu-check
 GPU_CHECK_LIMIT := 60000000

@@ -18,7 +18,7 @@ import (
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/gpu/internal/driver"
 	"github.com/worldtick/worldtick/gpu/internal/kernels"
-	"github.com/worldtick/worldtick/internal/backend/pictures"
+	"github.com/worldtick/worldtick/internal/models/backend/pictures"
 )
 
 const maxPictureBuffers = 1024

@@ -17,8 +17,8 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/gpu"
-	"github.com/worldtick/worldtick/internal/backend/devicetest"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/devicetest"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) {

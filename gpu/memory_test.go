@@ -14,7 +14,7 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/gpu"
-	"github.com/worldtick/worldtick/internal/backend/devicetest"
+	"github.com/worldtick/worldtick/internal/testkit/devicetest"
 )
 
 // freeBytes asks the driver, which also counts what InUse does not.

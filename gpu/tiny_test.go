@@ -14,7 +14,7 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/gpu"
-	"github.com/worldtick/worldtick/internal/backend"
+	"github.com/worldtick/worldtick/internal/models/backend"
 	"github.com/worldtick/worldtick/internal/models/tiny"
 )
 

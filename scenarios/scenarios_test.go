@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/worldtick/worldtick/internal/needs"
 	"github.com/worldtick/worldtick/internal/sim/suite"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden traces")
@@ -65,5 +65,5 @@ func TestEveryGoldenTraceHasAScenario(t *testing.T) {
 }
 
 func TestTheReferenceScenariosPass(t *testing.T) {
-	run(t, load(t, needs.Shared(t, "scenarios")), suite.Options{})
+	run(t, load(t, needs.Reference("scenarios")), suite.Options{})
 }

@@ -10,12 +10,12 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/config/textfile"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/fuzz"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/pool"
 	"github.com/worldtick/worldtick/internal/sim/world"
-	"github.com/worldtick/worldtick/internal/textfile"
 )
 
 // Test runs a scenario file, and fails the test with a report unless every

@@ -7,9 +7,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/backend"
-	"github.com/worldtick/worldtick/internal/cli"
-	"github.com/worldtick/worldtick/internal/conform"
+	"github.com/worldtick/worldtick/internal/models/backend"
+	"github.com/worldtick/worldtick/internal/tools/cli"
+	"github.com/worldtick/worldtick/internal/tools/conform"
 )
 
 func newConformCommand() *cobra.Command {
@@ -19,7 +19,7 @@ func newConformCommand() *cobra.Command {
 		Short: "Check the cache, media, input and profiler against reference vectors",
 		Long: "Run files of reference vectors through the real packages. Each line is one JSON case, whose\n" +
 			"fields tell its kind: kvcache, media, resample or profile. docs/conformance.md has the formats.",
-		Example: "  worldtick-sim conform internal/conform/testdata/examples.jsonl\n" +
+		Example: "  worldtick-sim conform internal/tools/conform/testdata/examples.jsonl\n" +
 			"  worldtick-sim conform kvcache.jsonl media.jsonl --backend cuda",
 		Args: cobra.MinimumNArgs(1),
 		RunE: func(command *cobra.Command, paths []string) error {

@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/worldtick/worldtick/internal/cli"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 func TestConformCommand(t *testing.T) {
-	examples, err := os.ReadFile("../../internal/conform/testdata/examples.jsonl")
+	examples, err := os.ReadFile("../../internal/tools/conform/testdata/examples.jsonl")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -4,7 +4,7 @@ package main
 
 import (
 	"github.com/worldtick/worldtick/gpu"
-	"github.com/worldtick/worldtick/internal/backend"
+	"github.com/worldtick/worldtick/internal/models/backend"
 )
 
 var openCUDA backend.Opener = gpu.Open

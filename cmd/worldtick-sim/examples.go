@@ -9,7 +9,7 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/cli"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 	"github.com/worldtick/worldtick/scenarios"
 )
 

@@ -9,8 +9,8 @@ import (
 	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/cli"
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 const starterName = "scenario.yaml"

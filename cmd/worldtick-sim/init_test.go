@@ -5,8 +5,8 @@ import (
 	"os"
 	"testing"
 
-	"github.com/worldtick/worldtick/internal/cli"
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 func TestInitWritesAScenarioAndNeverReplacesOne(t *testing.T) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/cli"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 func main() {

@@ -13,11 +13,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/cli"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/suite"
 	"github.com/worldtick/worldtick/internal/sim/world"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 type runFlags struct {

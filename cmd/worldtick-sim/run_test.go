@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/worldtick/worldtick/internal/cli"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 const shortPlay = `duration: 3s

@@ -13,12 +13,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/cli"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/pool"
 	"github.com/worldtick/worldtick/internal/sim/sweep"
 	"github.com/worldtick/worldtick/internal/sim/world"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 const maxSweepSeeds = 1000

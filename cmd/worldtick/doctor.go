@@ -13,10 +13,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/worldtick/worldtick/internal/cli"
-	"github.com/worldtick/worldtick/internal/doctor"
-	"github.com/worldtick/worldtick/internal/drive"
-	"github.com/worldtick/worldtick/internal/serving/settings"
+	"github.com/worldtick/worldtick/internal/host"
+	"github.com/worldtick/worldtick/internal/server/settings"
+	"github.com/worldtick/worldtick/internal/tools/cli"
+	"github.com/worldtick/worldtick/internal/tools/doctor"
 )
 
 func newDoctorCommand() *cobra.Command {
@@ -85,7 +85,7 @@ func examineModel(ctx context.Context, d *doctor.Doctor, chosen *settings.Settin
 		return err
 	}
 	rules := &chosen.Server.Session
-	plan.Limits = drive.Limits{
+	plan.Limits = host.Limits{
 		Load: rules.LoadTimeout, Start: rules.StartTimeout, Step: rules.StepTimeout,
 		MaxFrameSide: rules.MaxFrameSide, MaxChunkFrames: rules.MaxChunkFrames,
 	}

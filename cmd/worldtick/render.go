@@ -11,20 +11,20 @@ import (
 	"github.com/benbjohnson/clock"
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/backend"
-	"github.com/worldtick/worldtick/internal/cli"
-	"github.com/worldtick/worldtick/internal/drive"
+	"github.com/worldtick/worldtick/internal/host"
 	"github.com/worldtick/worldtick/internal/models"
-	"github.com/worldtick/worldtick/internal/render"
+	"github.com/worldtick/worldtick/internal/models/backend"
 	"github.com/worldtick/worldtick/internal/scenario"
-	"github.com/worldtick/worldtick/internal/serving/settings"
+	"github.com/worldtick/worldtick/internal/server/settings"
+	"github.com/worldtick/worldtick/internal/tools/cli"
+	"github.com/worldtick/worldtick/internal/tools/render"
 )
 
 func newRenderCommand() *cobra.Command {
 	var (
 		chosen                  settings.Settings
 		inputs, client, bitrate string
-		job                     = render.Job{Limits: drive.DefaultLimits(), Clock: clock.New()}
+		job                     = render.Job{Limits: host.DefaultLimits(), Clock: clock.New()}
 	)
 	command := &cobra.Command{
 		Use:   "render --inputs FILE --out FILE.mp4 [--model NAME | -- WORKER COMMAND...]",

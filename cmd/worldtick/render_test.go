@@ -9,8 +9,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/cli"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 var flightInputs = filepath.Join(needs.Root(), "docs", "examples", "flight.yaml")

@@ -8,8 +8,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/worldtick/worldtick/internal/cli"
-	"github.com/worldtick/worldtick/internal/report"
+	"github.com/worldtick/worldtick/internal/tools/cli"
+	"github.com/worldtick/worldtick/internal/tools/report"
 )
 
 func newReportCommand() *cobra.Command {

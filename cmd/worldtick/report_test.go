@@ -6,7 +6,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/worldtick/worldtick/internal/cli"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 func TestReportWritesAPageButNeverOverTheProfile(t *testing.T) {

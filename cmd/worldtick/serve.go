@@ -17,11 +17,11 @@ import (
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process"
-	"github.com/worldtick/worldtick/internal/backend"
-	"github.com/worldtick/worldtick/internal/cli"
 	"github.com/worldtick/worldtick/internal/models"
-	"github.com/worldtick/worldtick/internal/serving"
-	"github.com/worldtick/worldtick/internal/serving/settings"
+	"github.com/worldtick/worldtick/internal/models/backend"
+	"github.com/worldtick/worldtick/internal/server"
+	"github.com/worldtick/worldtick/internal/server/settings"
+	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
 func newServeCommand() *cobra.Command {
@@ -58,7 +58,7 @@ environment, which overrides the file. WORLDTICK_TOKEN gives a token without a f
 }
 
 func serve(ctx context.Context, chosen *settings.Settings, out io.Writer, log *slog.Logger) (err error) {
-	options := serving.Options{Config: chosen.Server, Clock: clock.New(), Logger: log}
+	options := server.Options{Config: chosen.Server, Clock: clock.New(), Logger: log}
 	if options.Model, err = chosenModel(chosen, options.Clock, log); err != nil {
 		return cli.BadInput(err)
 	}
@@ -67,23 +67,23 @@ func serve(ctx context.Context, chosen *settings.Settings, out io.Writer, log *s
 	}
 	outputs := &serveOutputs{}
 	options.Observers = append(options.Observers, outputs.observe)
-	server, err := serving.New(options)
+	srv, err := server.New(options)
 	if err != nil {
 		return cli.BadInput(err)
 	}
-	listener, err := server.Listen()
-	if errors.Is(err, serving.ErrUnprotected) {
+	listener, err := srv.Listen()
+	if errors.Is(err, server.ErrUnprotected) {
 		return cli.BadInput(err)
 	} else if err != nil {
 		return err
 	}
 	defer listener.Close()
 	// Only now, so that a server that cannot start leaves an earlier profile as it was.
-	if err := outputs.open(chosen, server, log); err != nil {
+	if err := outputs.open(chosen, srv, log); err != nil {
 		return cli.BadInput(err)
 	}
-	announce(chosen, server.URL(listener), out)
-	return errors.Join(server.Serve(ctx, listener), outputs.close(ctx))
+	announce(chosen, srv.URL(listener), out)
+	return errors.Join(srv.Serve(ctx, listener), outputs.close(ctx))
 }
 
 func chosenModel(chosen *settings.Settings, clk clock.Clock, log *slog.Logger) (model.Model, error) {

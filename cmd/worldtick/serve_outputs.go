@@ -8,9 +8,9 @@ import (
 
 	"github.com/worldtick/worldtick/core/profile"
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/record"
-	"github.com/worldtick/worldtick/internal/serving"
-	"github.com/worldtick/worldtick/internal/serving/settings"
+	"github.com/worldtick/worldtick/internal/server"
+	"github.com/worldtick/worldtick/internal/server/settings"
+	"github.com/worldtick/worldtick/internal/tools/record"
 )
 
 // recordingPatience is how long a slow disk may hold up the server's exit.
@@ -23,7 +23,7 @@ type serveOutputs struct {
 }
 
 // open leaves the profile to the last, because opening it empties the file.
-func (o *serveOutputs) open(chosen *settings.Settings, server *serving.Server, log *slog.Logger) (err error) {
+func (o *serveOutputs) open(chosen *settings.Settings, server *server.Server, log *slog.Logger) (err error) {
 	config := &chosen.Server
 	if chosen.Record != "" {
 		o.recorder, err = record.Open(record.Options{Dir: chosen.Record, Config: config.Session, Link: server.Link, Logger: log})

@@ -4,7 +4,7 @@ import (
 	"fmt"
 
 	"github.com/worldtick/worldtick/core/media"
-	"github.com/worldtick/worldtick/internal/backend/pictures"
+	"github.com/worldtick/worldtick/internal/models/backend/pictures"
 )
 
 // spareBuffers is how many released buffers wait to be used again.

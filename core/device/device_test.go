@@ -6,9 +6,9 @@ import (
 	"testing"
 
 	"github.com/worldtick/worldtick/core/device"
-	"github.com/worldtick/worldtick/internal/backend"
-	"github.com/worldtick/worldtick/internal/backend/devicetest"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/models/backend"
+	"github.com/worldtick/worldtick/internal/testkit/devicetest"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) {

@@ -6,7 +6,7 @@ import (
 	"sort"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/base/mark"
 )
 
 var (

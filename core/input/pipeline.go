@@ -7,7 +7,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/timeline"
-	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/base/mark"
 )
 
 var (

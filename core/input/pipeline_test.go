@@ -13,7 +13,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/timeline"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) {

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/base/mark"
 )
 
 var markEagerSqueeze = mark.New("input: eager squeezes skipped time into a window")

@@ -10,8 +10,8 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/worldtick/worldtick/core/kvcache"
-	"github.com/worldtick/worldtick/internal/backend/devicetest"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/devicetest"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) {

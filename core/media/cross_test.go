@@ -5,7 +5,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestCrossCompilesForArm64(t *testing.T) {

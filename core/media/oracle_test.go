@@ -13,7 +13,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) {

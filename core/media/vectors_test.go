@@ -9,11 +9,11 @@ import (
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestReferenceVectors(t *testing.T) {
-	file, err := os.ReadFile(needs.Shared(t, "vectors/media.jsonl"))
+	file, err := os.ReadFile(needs.Reference("vectors/media.jsonl"))
 	if err != nil {
 		t.Fatal(err)
 	}

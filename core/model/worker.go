@@ -12,8 +12,8 @@ import (
 
 	"github.com/benbjohnson/clock"
 
-	"github.com/worldtick/worldtick/internal/mailbox"
-	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/base/mailbox"
+	"github.com/worldtick/worldtick/internal/base/mark"
 )
 
 var (

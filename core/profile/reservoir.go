@@ -6,7 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/quantile"
+	"github.com/worldtick/worldtick/internal/base/quantile"
 )
 
 const reservoirSize = 1024

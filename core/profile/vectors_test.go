@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/worldtick/worldtick/core/profile"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 type record = map[string]any
@@ -66,7 +66,7 @@ func parse(t testing.TB, lines []byte) []record {
 }
 
 func TestReferenceVectors(t *testing.T) {
-	file, err := os.ReadFile(needs.Shared(t, "vectors/profile.jsonl"))
+	file, err := os.ReadFile(needs.Reference("vectors/profile.jsonl"))
 	if err != nil {
 		t.Fatal(err)
 	}

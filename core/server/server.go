@@ -13,17 +13,17 @@ import (
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/serving"
+	"github.com/worldtick/worldtick/internal/server"
 )
 
 // Config has a field for each setting in docs/deployment.md, named after its
 // key: Listen, TokenFile and MaxUploadBytes, for example. The rules of
 // sessions are under Session, which is a session.Config, and the settings of
 // WebRTC under Media. Token gives the token without a file.
-type Config = serving.Config
+type Config = server.Config
 
 // DefaultConfig returns a server on 127.0.0.1:8080 for one player.
-func DefaultConfig() Config { return serving.DefaultConfig() }
+func DefaultConfig() Config { return server.DefaultConfig() }
 
 // Options are what a Server is made of. Config and Model are required.
 type Options struct {
@@ -37,11 +37,11 @@ type Options struct {
 }
 
 // Server serves one model, once: with Listen and Serve, or with Handler and Run.
-type Server struct{ core *serving.Server }
+type Server struct{ core *server.Server }
 
 // New checks the configuration and reads the files that it names.
 func New(options Options) (*Server, error) {
-	core, err := serving.New(serving.Options{
+	core, err := server.New(server.Options{
 		Config: options.Config, Model: options.Model, Clock: options.Clock, Logger: options.Logger, Observers: options.Observers,
 	})
 	if err != nil {

@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/drive"
+	"github.com/worldtick/worldtick/internal/host"
 )
 
 // calls queues one session's calls on the worker, and posts their answers as events.
@@ -23,7 +23,7 @@ type calls struct {
 	ended atomic.Bool
 
 	// These belong to the worker's thread.
-	rollout      *drive.Rollout
+	rollout      *host.Rollout
 	stepErr      error
 	warnedFields bool
 }
@@ -56,10 +56,10 @@ func submit[Answer any](c *calls, name string, limit time.Duration, run func(con
 }
 
 func (c *calls) start(start model.Start) {
-	host := c.manager.host
-	submit(c, "the start of the rollout", host.Limits.Start, func(ctx context.Context, answer *started) (err error) {
+	h := c.manager.host
+	submit(c, "the start of the rollout", h.Limits.Start, func(ctx context.Context, answer *started) (err error) {
 		c.logFailure("closing the rollout", c.closeRollout(ctx))
-		if c.rollout, err = drive.Start(ctx, host.Model, c.loaded.info, start, host.Limits); err != nil {
+		if c.rollout, err = host.Start(ctx, h.Model, c.loaded.info, start, h.Limits); err != nil {
 			return err
 		}
 		answer.spec = c.rollout.Spec()
@@ -79,7 +79,7 @@ func (c *calls) step(step *model.Step) {
 		answer.waited = began.Sub(queued)
 		defer func() { answer.took = clk.Since(began) }() // for a panic too
 		var last conversion
-		report, err := c.rollout.Step(ctx, step, c.deliver, func(batch drive.Batch) error {
+		report, err := c.rollout.Step(ctx, step, c.deliver, func(batch host.Batch) error {
 			last = c.loaded.pictures.begin(batch)
 			return nil
 		})
@@ -132,7 +132,7 @@ func (c *calls) finishStep(ctx context.Context, answer *readied) error {
 }
 
 // deliver posts frames that come on their own: early ones, or a flush's.
-func (c *calls) deliver(batch drive.Batch) error {
+func (c *calls) deliver(batch host.Batch) error {
 	pending := c.loaded.pictures.begin(batch)
 	c.post(made{pending.pictures})
 	c.convert(pending)

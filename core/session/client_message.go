@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
-	"github.com/worldtick/worldtick/internal/eventstate"
+	"github.com/worldtick/worldtick/internal/protocol/eventstate"
 )
 
 var (

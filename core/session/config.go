@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
-	"github.com/worldtick/worldtick/internal/drive"
+	"github.com/worldtick/worldtick/internal/host"
 )
 
 // Config holds the rules that an operator can set. Start from DefaultConfig.
@@ -50,7 +50,7 @@ type Config struct {
 
 // DefaultConfig returns the rules for one player and no waiting line.
 func DefaultConfig() Config {
-	limits := drive.DefaultLimits()
+	limits := host.DefaultLimits()
 	return Config{
 		MaxSessions:          1,
 		InputPolicy:          input.Aligned,
@@ -109,8 +109,8 @@ func within[T int | float64 | time.Duration](name string, value, least, most T) 
 	return fmt.Errorf("%s is %v; it must be at least %v", name, value, least)
 }
 
-func (c *Config) limits() drive.Limits {
-	return drive.Limits{
+func (c *Config) limits() host.Limits {
+	return host.Limits{
 		Load: c.LoadTimeout, Start: c.StartTimeout, Step: c.StepTimeout,
 		MaxFrameSide: c.MaxFrameSide, MaxChunkFrames: c.MaxChunkFrames,
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/base/mark"
 )
 
 const never = time.Duration(math.MaxInt64)

@@ -15,9 +15,9 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/drive"
-	"github.com/worldtick/worldtick/internal/mailbox"
-	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/base/mailbox"
+	"github.com/worldtick/worldtick/internal/base/mark"
+	"github.com/worldtick/worldtick/internal/host"
 )
 
 // The reasons for which Admit refuses.
@@ -64,7 +64,7 @@ type Manager struct {
 	observers []Observer
 	model     model.Model
 	// host is set by Run, before any session exists.
-	host    *drive.Host
+	host    *host.Host
 	overran chan struct{}
 	runners sync.WaitGroup
 

@@ -5,7 +5,7 @@ import (
 	"sync/atomic"
 
 	"github.com/worldtick/worldtick/core/media"
-	"github.com/worldtick/worldtick/internal/drive"
+	"github.com/worldtick/worldtick/internal/host"
 )
 
 // picture is a frame that is converted by whoever wants it first: the sender,
@@ -57,7 +57,7 @@ type conversion struct {
 	release  func()
 }
 
-func (pool *picturePool) begin(batch drive.Batch) conversion {
+func (pool *picturePool) begin(batch host.Batch) conversion {
 	pictures := make([]Picture, batch.Frames.Len())
 	for i := range pictures {
 		p := pool.free.Get().(*picture)

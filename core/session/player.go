@@ -8,9 +8,9 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
-	"github.com/worldtick/worldtick/internal/eventstate"
-	"github.com/worldtick/worldtick/internal/mark"
-	"github.com/worldtick/worldtick/internal/startinput"
+	"github.com/worldtick/worldtick/internal/base/mark"
+	"github.com/worldtick/worldtick/internal/protocol/eventstate"
+	"github.com/worldtick/worldtick/internal/protocol/startinput"
 )
 
 var (

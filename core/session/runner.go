@@ -4,7 +4,7 @@ import (
 	"log/slog"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/mailbox"
+	"github.com/worldtick/worldtick/internal/base/mailbox"
 )
 
 // runner owns one machine. On one goroutine and with one timer, it feeds it

@@ -10,8 +10,8 @@ import (
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/drive"
-	"github.com/worldtick/worldtick/internal/startinput"
+	"github.com/worldtick/worldtick/internal/host"
+	"github.com/worldtick/worldtick/internal/protocol/startinput"
 )
 
 const (
@@ -40,7 +40,7 @@ func (m *Manager) Run(ctx context.Context) error {
 		m.mu.Unlock()
 		return errors.New("session: Run was called twice")
 	}
-	m.host = drive.NewHost(m.model, m.clock, m.config.limits())
+	m.host = host.NewHost(m.model, m.clock, m.config.limits())
 	m.mu.Unlock()
 
 	err := m.load(ctx)
@@ -161,7 +161,7 @@ func (m *Manager) load(parent context.Context) error {
 }
 
 func (m *Manager) loadAndWarm(ctx context.Context) error {
-	info, err := m.host.Describe(ctx, drive.AllDevices...)
+	info, err := m.host.Describe(ctx, host.AllDevices...)
 	if err != nil {
 		return err
 	}

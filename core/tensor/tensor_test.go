@@ -12,7 +12,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/worldtick/worldtick/core/tensor"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) {

@@ -10,12 +10,12 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/backend"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
+	"github.com/worldtick/worldtick/internal/models/backend"
 	"github.com/worldtick/worldtick/internal/models/flyover"
 	"github.com/worldtick/worldtick/internal/models/pattern"
 	"github.com/worldtick/worldtick/internal/models/tiny"
 	"github.com/worldtick/worldtick/internal/scenario"
-	"github.com/worldtick/worldtick/internal/strictyaml"
 )
 
 // Default is the model that runs when none is named.

@@ -3,7 +3,7 @@ package scenario
 import (
 	"time"
 
-	"github.com/worldtick/worldtick/internal/strictyaml"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
 // Verb is what a client does.

@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/worldtick/worldtick/internal/strictyaml"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
 // Expectation is a line like "player.latency.p90 <= 1.25s".

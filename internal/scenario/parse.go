@@ -6,9 +6,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
+	"github.com/worldtick/worldtick/internal/config/textfile"
 	"github.com/worldtick/worldtick/internal/models/pattern"
-	"github.com/worldtick/worldtick/internal/strictyaml"
-	"github.com/worldtick/worldtick/internal/textfile"
 )
 
 // Load reads and validates a file. Its errors name the file and the line.

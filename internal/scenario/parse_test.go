@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/worldtick/worldtick/internal/models/pattern"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 var sameScenario = cmp.Options{cmpopts.IgnoreUnexported(Scenario{}, Client{}), cmpopts.EquateEmpty()}
@@ -34,7 +34,7 @@ func requireRoundTrip(t testing.TB, s *Scenario) {
 }
 
 func TestReferenceScenariosRoundTrip(t *testing.T) {
-	paths, _ := filepath.Glob(filepath.Join(needs.Shared(t, "scenarios"), "*.yaml"))
+	paths, _ := filepath.Glob(filepath.Join(needs.Reference("scenarios"), "*.yaml"))
 	if len(paths) == 0 {
 		t.Fatal("no scenarios found")
 	}

@@ -6,8 +6,8 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 	"github.com/worldtick/worldtick/internal/models/pattern"
-	"github.com/worldtick/worldtick/internal/strictyaml"
 )
 
 // Version is the version of the format.

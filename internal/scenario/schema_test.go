@@ -24,8 +24,8 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/core/timeline"
-	"github.com/worldtick/worldtick/internal/needs"
-	"github.com/worldtick/worldtick/internal/strictyaml"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/scenario.schema.json")

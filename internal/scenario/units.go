@@ -7,7 +7,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/worldtick/worldtick/internal/strictyaml"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
 // Percent is a share from 0 to 100, written like 3%.

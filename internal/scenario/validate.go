@@ -10,7 +10,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
-	"github.com/worldtick/worldtick/internal/strictyaml"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
 // The limits of a scenario.

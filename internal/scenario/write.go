@@ -4,7 +4,7 @@ import (
 	_ "embed"
 	"slices"
 
-	"github.com/worldtick/worldtick/internal/strictyaml"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
 // Starter is a commented scenario that passes, to begin one's own from.

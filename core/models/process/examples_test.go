@@ -16,18 +16,18 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process"
-	"github.com/worldtick/worldtick/internal/drive"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/host"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 // play runs a model for at most that many steps, and returns each frame's first pixel.
 func play(t *testing.T, s *subject, inputs map[string]model.Value, steps int, events ...input.Event) (pixels [][3]byte) {
-	host := drive.NewHost(s.Model, clock.New(), drive.DefaultLimits())
-	defer func() { check(t, host.Close()) }()
-	info, err := host.Describe(t.Context(), drive.AllDevices...)
+	h := host.NewHost(s.Model, clock.New(), host.DefaultLimits())
+	defer func() { check(t, h.Close()) }()
+	info, err := h.Describe(t.Context(), host.AllDevices...)
 	check(t, err)
-	check(t, host.Load(t.Context()))
-	player, err := host.Play(t.Context(), info, inputs, input.Options{})
+	check(t, h.Load(t.Context()))
+	player, err := h.Play(t.Context(), info, inputs, input.Options{})
 	check(t, err)
 	for _, event := range events {
 		check(t, player.Input.Push(event))

@@ -12,8 +12,8 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process"
 	"github.com/worldtick/worldtick/core/tensor"
-	"github.com/worldtick/worldtick/internal/needs"
-	"github.com/worldtick/worldtick/internal/quantile"
+	"github.com/worldtick/worldtick/internal/base/quantile"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 // wantRamp checks for the values of ramp in models.py, pixel by pixel.

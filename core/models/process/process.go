@@ -1,5 +1,5 @@
 // Package process runs a model in another process, usually a Python program
-// that uses the worldtick package in the folder python, alone or under torchrun.
+// that uses the worldtick package (python/ in the repository), alone or under torchrun.
 //
 // Calls go over a Unix socket and frames through shared memory. A worker that
 // exits, hangs or breaks the protocol is killed with all its descendants and
@@ -9,10 +9,8 @@ package process
 import (
 	"cmp"
 	"context"
-	"embed"
 	"errors"
 	"fmt"
-	"io/fs"
 	"log/slog"
 	"net/http"
 	"os"
@@ -24,10 +22,8 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process/internal/launch"
 	"github.com/worldtick/worldtick/core/models/process/internal/wire"
+	"github.com/worldtick/worldtick/python"
 )
-
-//go:embed python/worldtick/*.py
-var python embed.FS
 
 // DefaultLivenessTimeout stands in for a zero Options.LivenessTimeout.
 const DefaultLivenessTimeout = 20 * time.Second
@@ -79,12 +75,8 @@ func (m *remoteModel) Describe(ctx context.Context) (model.Info, error) {
 	if err := m.Close(); err != nil {
 		m.options.Logger.Warn("the previous model process did not close cleanly", "error", err)
 	}
-	library, err := fs.Sub(python, "python")
-	if err != nil {
-		return model.Info{}, err
-	}
 	process, err := launch.Start(launch.Options{
-		Command: m.options.Command, Dir: m.options.Dir, Env: m.options.Env, Library: library,
+		Command: m.options.Command, Dir: m.options.Dir, Env: m.options.Env, Library: python.Files,
 	})
 	if err != nil {
 		return model.Info{}, fmt.Errorf("starting the model's process: %w", err)

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func run(t *testing.T, dir string, env []string, command ...string) string {
@@ -28,7 +28,7 @@ func TestThePythonPackage(t *testing.T) {
 
 func TestTheTorchCachePassesTheVectors(t *testing.T) {
 	t.Parallel()
-	env := []string{"KVCACHE_VECTORS=" + needs.Shared(t, "vectors/kvcache.jsonl")}
+	env := []string{"KVCACHE_VECTORS=" + needs.Reference("vectors/kvcache.jsonl")}
 	output := run(t, "python", env, needs.Python(t, "pytest", "torch"),
 		"-m", "pytest", "-q", "-p", "no:cacheprovider", "tests/test_cache.py::test_reference_vectors")
 	if !strings.Contains(output, "1 passed") {
@@ -39,6 +39,7 @@ func TestTheTorchCachePassesTheVectors(t *testing.T) {
 func TestThePackageInstalls(t *testing.T) {
 	t.Parallel()
 	python := needs.Python(t, "pip", "setuptools", "numpy")
+	// The released docs install from here, which is a link to python/.
 	const folder = "core/models/process/python"
 	pip := func(t *testing.T, verb string, arguments ...string) {
 		offline := []string{python, "-m", "pip", verb, "--no-index", "--no-deps", "--no-build-isolation", "--no-cache-dir"}
@@ -62,7 +63,11 @@ func TestThePackageInstalls(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			checkout, target := t.TempDir(), t.TempDir()
-			check(t, os.CopyFS(filepath.Join(checkout, folder), os.DirFS("python")))
+			check(t, os.CopyFS(filepath.Join(checkout, "python"), os.DirFS(filepath.Join(needs.Root(), "python"))))
+			link, err := os.Readlink(filepath.Join(needs.Root(), folder))
+			check(t, err)
+			check(t, os.MkdirAll(filepath.Dir(filepath.Join(checkout, folder)), 0o755))
+			check(t, os.Symlink(link, filepath.Join(checkout, folder)))
 			pip(t, "install", "--target", target, source(t, checkout))
 			const probe = `import pathlib, sys, worldtick
 here = pathlib.Path(worldtick.__file__).parent

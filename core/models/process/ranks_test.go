@@ -7,7 +7,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func torchrun(t *testing.T, script ...string) *subject {

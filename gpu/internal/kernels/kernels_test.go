@@ -12,7 +12,7 @@ import (
 	"testing"
 
 	"github.com/worldtick/worldtick/gpu/internal/nvrtc"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 var usage = regexp.MustCompile(`Function properties for (\w+)\s+(\d+) bytes stack frame, (\d+) bytes spill stores, (\d+) bytes spill loads`)

@@ -17,7 +17,7 @@ import (
 
 	"github.com/worldtick/worldtick/gpu/internal/driver"
 	"github.com/worldtick/worldtick/gpu/internal/nvrtc"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
-	"github.com/worldtick/worldtick/internal/codec"
-	"github.com/worldtick/worldtick/internal/codec/decode"
+	"github.com/worldtick/worldtick/internal/stream/codec"
+	"github.com/worldtick/worldtick/internal/stream/codec/decode"
 )
 
 // throughCodec checks every decoded picture, and returns the bits a second after the first second.

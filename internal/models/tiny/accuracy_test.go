@@ -7,7 +7,7 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/backend"
+	"github.com/worldtick/worldtick/internal/models/backend"
 )
 
 const (

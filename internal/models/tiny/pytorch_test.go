@@ -20,13 +20,13 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process"
-	"github.com/worldtick/worldtick/internal/backend"
-	"github.com/worldtick/worldtick/internal/drive"
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/host"
+	"github.com/worldtick/worldtick/internal/models/backend"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 var (
-	pythonPackage = filepath.Join(needs.Root(), "core", "models", "process", "python")
+	pythonPackage = filepath.Join(needs.Root(), "python")
 	examples      = filepath.Join(pythonPackage, "examples")
 )
 
@@ -73,7 +73,7 @@ func TestLogitsAgreeWithPyTorchAcrossRolls(t *testing.T) {
 
 // playFrames plays a world as the oracle would, and returns a checksum of each frame.
 func playFrames(t *testing.T, m model.Model, world, ticks int) (sums []uint32) {
-	host := drive.NewHost(m, clock.New(), drive.DefaultLimits())
+	host := host.NewHost(m, clock.New(), host.DefaultLimits())
 	defer host.Close()
 	info, err := host.Describe(t.Context(), input.Keyboard)
 	must(t, err)

@@ -18,7 +18,7 @@ import (
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/timeline"
-	"github.com/worldtick/worldtick/internal/backend"
+	"github.com/worldtick/worldtick/internal/models/backend"
 )
 
 //go:embed assets

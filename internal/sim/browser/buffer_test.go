@@ -9,7 +9,7 @@ import (
 	"github.com/pion/rtp/codecs"
 	"pgregory.net/rapid"
 
-	"github.com/worldtick/worldtick/internal/needs"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 func TestMain(m *testing.M) {

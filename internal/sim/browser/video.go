@@ -9,8 +9,8 @@ import (
 	"github.com/pion/rtp"
 
 	"github.com/worldtick/worldtick/core/media"
-	"github.com/worldtick/worldtick/internal/codec/decode"
 	"github.com/worldtick/worldtick/internal/sim/network"
+	"github.com/worldtick/worldtick/internal/stream/codec/decode"
 )
 
 // The intervals are those of Chromium's receiver.

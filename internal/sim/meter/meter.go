@@ -7,7 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/quantile"
+	"github.com/worldtick/worldtick/internal/base/quantile"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 

@@ -9,9 +9,9 @@ import (
 	"testing"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/needs"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/world"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 // stutter stops and continues a process until the test ends. Each stop is long

@@ -7,10 +7,10 @@ import (
 	"sync/atomic"
 
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/serving/reply"
+	"github.com/worldtick/worldtick/internal/protocol/startinput"
+	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/link"
-	"github.com/worldtick/worldtick/internal/startinput"
 )
 
 // core runs the sessions over links in memory, with no HTTP, WebRTC or codec.

@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/media"
-	"github.com/worldtick/worldtick/internal/codec"
 	"github.com/worldtick/worldtick/internal/sim/loop"
+	"github.com/worldtick/worldtick/internal/stream/codec"
 )
 
 // takingTurns returns the real encoder, made to wait until all else is at rest.

@@ -11,8 +11,8 @@ import (
 	"strings"
 
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/serving"
-	"github.com/worldtick/worldtick/internal/serving/reply"
+	"github.com/worldtick/worldtick/internal/server"
+	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/browser"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
@@ -20,7 +20,7 @@ import (
 
 // full runs the real HTTP handler, WebRTC and the codec.
 type full struct {
-	*serving.Server
+	*server.Server
 	loop      *loop.Loop
 	network   *network.Network
 	readiness *http.Request
@@ -39,9 +39,9 @@ func NewFull(options Options) (Stack, error) {
 	}
 	host, err := s.network.AddServer()
 	if err == nil {
-		config := serving.DefaultConfig()
+		config := server.DefaultConfig()
 		config.Session = options.Config
-		s.Server, err = serving.New(serving.Options{
+		s.Server, err = server.New(server.Options{
 			Config: config, Model: options.Model, Clock: options.Clock, Random: options.Random,
 			Logger: options.Logger, Observers: options.Observers, Net: host, NewEncoder: takingTurns(options.Loop, options.EncodeTime),
 		})

@@ -6,7 +6,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/serving/reply"
+	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/browser"
 	"github.com/worldtick/worldtick/internal/sim/link"

@@ -6,8 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 	"github.com/worldtick/worldtick/internal/scenario"
-	"github.com/worldtick/worldtick/internal/strictyaml"
 )
 
 // maxPoints bounds the combinations of one sweep.

@@ -8,7 +8,7 @@ import (
 	"math"
 	"strings"
 
-	"github.com/worldtick/worldtick/internal/gridlines"
+	"github.com/worldtick/worldtick/internal/tools/gridlines"
 )
 
 //go:embed plot.svg.tmpl

@@ -12,9 +12,9 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
-	"github.com/worldtick/worldtick/internal/strictyaml"
 )
 
 var usualMetrics = []string{"latency.p50", "latency.p90", "first_frame", "freezes", "frozen", "longest_freeze"}

@@ -4,7 +4,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/serving/reply"
+	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/stack"

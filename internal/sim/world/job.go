@@ -8,7 +8,7 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/mark"
+	"github.com/worldtick/worldtick/internal/base/mark"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/outcome"

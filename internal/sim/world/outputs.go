@@ -13,11 +13,11 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/profile"
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/mp4"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/viewer"
+	"github.com/worldtick/worldtick/internal/stream/mp4"
 )
 
 // outputs are the files that a run writes. Each is nil unless it was asked for.

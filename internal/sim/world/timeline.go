@@ -16,8 +16,8 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
+	view "github.com/worldtick/worldtick/internal/sim/timelineview"
 	"github.com/worldtick/worldtick/internal/sim/viewer"
-	view "github.com/worldtick/worldtick/internal/timelineview"
 )
 
 // maxTimelineEntries bounds the memory of a timeline. A longer run is cut off there.

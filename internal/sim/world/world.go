@@ -20,7 +20,7 @@ import (
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/models/pattern"
 	"github.com/worldtick/worldtick/internal/scenario"
-	"github.com/worldtick/worldtick/internal/serving"
+	"github.com/worldtick/worldtick/internal/server"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
@@ -190,7 +190,7 @@ func (w *world) breathe() {
 func (w *world) drain() {
 	w.log.Tell(scenario.ServerName, "is told to shut down")
 	w.server.Drain()
-	w.loop.After(serving.DefaultConfig().DrainTimeout, lastLane, w.stop)
+	w.loop.After(server.DefaultConfig().DrainTimeout, lastLane, w.stop)
 }
 
 func (w *world) notePacket(packet network.Packet) {

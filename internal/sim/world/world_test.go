@@ -14,11 +14,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/needs"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/pool"
 	"github.com/worldtick/worldtick/internal/sim/world"
+	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
 var children = pool.New(1)

@@ -1,9 +1,0 @@
-.PHONY: bench margin-sweep
-
-PROBE ?= ../shared/tools/webrtc_probe.py
-
-bench: build ## Print every speed beside its baseline (needs an idle machine; ROWS=convert,cache picks rows)
-	@go run ./internal/bench --rows '$(ROWS)' --probe '$(PROBE)'
-
-margin-sweep: build ## Show how playout_margin trades latency against freezes
-	bin/worldtick-sim sweep internal/bench/uneven-steps.yaml --seeds 5 --vary server.playout_margin=0,0.5,0.8,1,1.1,2

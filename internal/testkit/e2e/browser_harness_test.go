@@ -1,0 +1,204 @@
+package e2e
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/chromedp"
+
+	"github.com/worldtick/worldtick/internal/testkit/needs"
+)
+
+// unusedFeatures draw a toolbar that nobody sees, and more than double the cost of a start.
+const unusedFeatures = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullPopup,InitialWebUI,WebUIReloadButton," +
+	"PreloadTopChromeWebUI,SpareRendererForSitePerProcess,Translate"
+
+// loopbackOnly lets a browser connect on a machine with no network.
+var loopbackOnly = []chromedp.ExecAllocatorOption{
+	chromedp.Flag("allow-loopback-in-peer-connection", true),
+	chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns,"+unusedFeatures),
+}
+
+// browser is one headless Chromium with a profile of its own.
+type browser struct {
+	t   testing.TB
+	ctx context.Context
+}
+
+func startChromium(t testing.TB) *browser {
+	t.Helper()
+	return startChromiumWith(t, loopbackOnly...)
+}
+
+// startChromiumWith leaves WebRTC as a user has it. It talks to the browser
+// over a pipe, so chromedp.ExecPath may name a script that enters a network namespace.
+func startChromiumWith(t testing.TB, options ...chromedp.ExecAllocatorOption) *browser {
+	t.Helper()
+	options = slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
+		chromedp.ExecPath(needs.Program(t, "chromium")), chromedp.DisableGPU, chromedp.StartTimeout(patience),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-features", unusedFeatures),
+		// With no GPU, the spinner alone keeps a core busy.
+		chromedp.Flag("force-prefers-reduced-motion", true),
+	}, options)
+	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
+	t.Cleanup(stopAllocator)
+	ctx, stop := chromedp.NewContext(allocator)
+	t.Cleanup(stop)
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatalf("starting Chromium: %v", err)
+	}
+	return &browser{t, ctx}
+}
+
+// tab is one page. An uncaught exception or a breach of the content security policy fails its test.
+type tab struct {
+	t     testing.TB
+	ctx   context.Context
+	close func()
+}
+
+// open loads a page, after any actions that prepare the tab.
+func (b *browser) open(url string, prepare ...chromedp.Action[chromedp.Void]) *tab {
+	b.t.Helper()
+	ctx, closeTab := chromedp.NewContext(b.ctx)
+	console, done := chromedp.Console(ctx), make(chan struct{})
+	go func() {
+		defer close(done)
+		for message, err := range console {
+			if err == nil && (message.IsException() || message.Source == "security") {
+				b.t.Errorf("in the browser: %s", message)
+			}
+		}
+	}()
+	b.t.Cleanup(func() {
+		closeTab()
+		<-done
+	})
+	p := &tab{b.t, ctx, closeTab}
+	p.do(prepare...)
+	p.do(chromedp.EmulateViewport(880, 730), chromedp.Navigate(url))
+	return p
+}
+
+func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	if err := chromedp.Do(ctx, actions...); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+func evaluate[T any](p *tab, script string) T {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	value, err := chromedp.Run(ctx, chromedp.Evaluate[T](script, chromedp.EvalAwaitPromise))
+	if err != nil {
+		p.t.Fatalf("%s: %v", script, err)
+	}
+	return value
+}
+
+// waitFor polls a JavaScript condition.
+func (p *tab) waitFor(condition string) {
+	p.t.Helper()
+	for deadline := time.Now().Add(patience); !evaluate[bool](p, "Boolean("+condition+")"); time.Sleep(50 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			p.t.Fatalf("gave up waiting for %s\nthe page says:\n%s", condition, p.text("body"))
+		}
+	}
+}
+
+// waitState waits for one of the states in the page's notice.js, and takes its screenshot.
+func (p *tab) waitState(state string) {
+	p.t.Helper()
+	p.waitFor(fmt.Sprintf("document.body?.dataset.state === %q", state))
+	p.screenshot(state)
+}
+
+func (p *tab) text(selector string) string {
+	p.t.Helper()
+	return evaluate[string](p, fmt.Sprintf("document.querySelector(%q).innerText", selector))
+}
+
+func (p *tab) waitText(selector, part string) {
+	p.t.Helper()
+	p.waitFor(fmt.Sprintf("document.querySelector(%q)?.innerText.includes(%q)", selector, part))
+}
+
+func (p *tab) click(selector string) {
+	p.t.Helper()
+	p.do(chromedp.Click(chromedp.CSS(selector)))
+}
+
+// waitFrames waits until that many more frames have been decoded.
+func (p *tab) waitFrames(count int) {
+	p.t.Helper()
+	const frames = `document.querySelector("video").getVideoPlaybackQuality().totalVideoFrames`
+	p.waitFor(fmt.Sprintf("%s >= %d", frames, evaluate[int](p, frames)+count))
+}
+
+// pixel is a script for the colour, as [r, g, b, a], at a share of the video's width and height.
+func pixel(x, y float64) string {
+	return fmt.Sprintf(`((video, pen) => {
+		pen.drawImage(video, video.videoWidth * %v, video.videoHeight * %v, 1, 1, 0, 0, 1, 1);
+		return [...pen.getImageData(0, 0, 1, 1).data];
+	})(document.querySelector("video"), new OffscreenCanvas(1, 1).getContext("2d"))`, x, y)
+}
+
+// The colours of the pattern's band, as channels of a pixel.
+const red, green, blue = 0, 1, 2
+
+// waitColour waits until one channel stands out in the top fifth of the picture.
+func (p *tab) waitColour(channel int) {
+	p.t.Helper()
+	p.waitFor(fmt.Sprintf("%s.slice(0, 3).every((level, i) => i === %d ? level > 170 : level < 110)", pixel(0.5, 0.1), channel))
+}
+
+func (p *tab) keyDown(letter string) { p.key(input.DispatchKeyEventTypeKeyDown, letter) }
+func (p *tab) keyUp(letter string)   { p.key(input.DispatchKeyEventTypeKeyUp, letter) }
+
+func (p *tab) key(event input.DispatchKeyEventType, letter string) {
+	p.t.Helper()
+	params := input.DispatchKeyEventParams{Type: event, Key: letter, Code: "Key" + strings.ToUpper(letter)}
+	if _, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, params); err != nil {
+		p.t.Fatal(err)
+	}
+}
+
+// playsPattern checks the whole way of a key press, to the picture of the pattern model and back.
+func (p *tab) playsPattern() {
+	p.t.Helper()
+	p.waitState("playing")
+	p.waitColour(blue)
+	p.keyDown("w")
+	p.waitColour(red)
+	p.keyUp("w")
+	p.waitColour(blue)
+}
+
+const screenshotsVariable = "WORLDTICK_SCREENSHOTS"
+
+// screenshot saves the page in the folder that screenshotsVariable names, if it is set.
+func (p *tab) screenshot(name string) {
+	p.t.Helper()
+	folder := os.Getenv(screenshotsVariable)
+	if folder == "" {
+		return
+	}
+	picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+	if err == nil {
+		err = os.WriteFile(filepath.Join(folder, strings.ReplaceAll(p.t.Name(), "/", "-")+"-"+name+".png"), picture, 0o644)
+	}
+	if err != nil {
+		p.t.Errorf("taking a screenshot: %v", err)
+	}
+}

@@ -1,0 +1,91 @@
+package render
+
+import (
+	"fmt"
+	"iter"
+	"log/slog"
+	"slices"
+	"time"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
+	"github.com/worldtick/worldtick/internal/protocol/eventstate"
+	"github.com/worldtick/worldtick/internal/scenario"
+)
+
+// fitScript holds the script to what a rollout takes, and spells its events as
+// the model does. A key that the model does not take is ignored, as in play.
+func (in *Inputs) fitScript(name string, keys []input.Key, events []input.TextEvent, log *slog.Logger) error {
+	ids, known := make([]string, len(events)), make([]string, len(keys))
+	for i, event := range events {
+		ids[i] = event.ID
+	}
+	for i, key := range keys {
+		known[i] = key.Name
+	}
+	warned := make(map[string]bool)
+	for i := range in.Script {
+		action := &in.Script[i]
+		if key := input.NormalizeKey(action.Key); key != "" && !slices.Contains(known, key) && !warned[key] {
+			warned[key] = true
+			log.Warn("the model ignores this key", "key", key, "model", name, "keys", known)
+		}
+		if action.Do != scenario.Event {
+			continue
+		}
+		if err := spellEvent(action, ids); err != nil {
+			return in.errorf(fmt.Sprint("script.", i), "%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// spellEvent leaves the ID empty in a line that clears the event.
+func spellEvent(action *scenario.Action, ids []string) (err error) {
+	if action.State != "" {
+		if action.State, err = strictyaml.Choose("state", action.State, eventstate.All()); err != nil {
+			return err
+		}
+	}
+	switch {
+	case eventstate.Clears(action.State):
+		action.ID = ""
+	case len(ids) == 0:
+		err = fmt.Errorf("there is no text event %q, nor any other", action.ID)
+	default:
+		action.ID, err = strictyaml.Choose("text event", action.ID, ids)
+	}
+	return err
+}
+
+// cues hands out a script's lines in order, with times from the video's start.
+type cues struct {
+	next func() (scenario.Action, bool)
+	stop func()
+	skip time.Duration
+	// due is the next line, if more is set.
+	due  scenario.Action
+	more bool
+}
+
+func (in *Inputs) cues() *cues {
+	client := scenario.Client{Script: in.Script}
+	c := &cues{skip: in.skip}
+	c.next, c.stop = iter.Pull(client.Timeline(in.skip + in.limit()))
+	c.advance()
+	return c
+}
+
+func (c *cues) advance() {
+	c.due, c.more = c.next()
+	c.due.At -= c.skip
+}
+
+func eventOf(action *scenario.Action, at time.Duration) input.Event {
+	event := input.Event{At: at, Key: action.Key, Text: action.ID, DX: action.DX, DY: action.DY, Gamepad: input.Gamepad(action.Pad)}
+	event.Kind = map[scenario.Verb]input.Kind{
+		scenario.KeyDown: input.KeyDown, scenario.KeyUp: input.KeyUp,
+		scenario.Event: input.Text, scenario.Look: input.Look, scenario.Gamepad: input.Pad,
+	}[action.Do]
+	return event
+}
