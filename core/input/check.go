@@ -7,12 +7,12 @@ import (
 	"math"
 	"regexp"
 	"slices"
-	"unicode/utf8"
 )
 
 const (
-	maxKeys       = 256
-	maxPromptSize = 1000
+	maxKeys     = 256
+	maxControls = 64
+	maxTextSize = 10_000
 )
 
 var eventIDSyntax = regexp.MustCompile(`^[A-Za-z0-9_.:-]{1,64}$`)
@@ -23,7 +23,7 @@ func (s *Spec) Validate() error {
 		return fmt.Errorf("%d keys are more than the limit of %d", len(s.Keys), maxKeys)
 	}
 	for i, key := range s.Keys {
-		if normal := NormalizeKey(key.Name); normal == "" || normal != key.Name {
+		if normal := s.KeyName(key.Name); normal == "" || normal != key.Name {
 			return fmt.Errorf("key %q must be declared by its lower-case name, such as %q", key.Name, cmp.Or(normal, "w"))
 		}
 		if slices.ContainsFunc(s.Keys[:i], func(other Key) bool { return other.Name == key.Name }) {
@@ -39,8 +39,24 @@ func (s *Spec) Validate() error {
 			return fmt.Errorf("text event %q is declared twice", event.ID)
 		}
 		ids[event.ID] = true
-		if length := utf8.RuneCountInString(event.Prompt); length > maxPromptSize {
-			return fmt.Errorf("the prompt of text event %q has %d characters; the limit is %d", event.ID, length, maxPromptSize)
+		if err := checkLength(event.Prompt); err != nil {
+			return fmt.Errorf("the prompt of text event %q: %w", event.ID, err)
+		}
+	}
+	for _, key := range slices.Concat(s.Opposed...) {
+		if !s.hasKey(key) {
+			return fmt.Errorf("opposed key %q is not among the keys", key)
+		}
+	}
+	if len(s.Controls) > maxControls {
+		return fmt.Errorf("%d controls are more than the limit of %d", len(s.Controls), maxControls)
+	}
+	for i, control := range s.Controls {
+		if control.Name == "" || slices.ContainsFunc(s.Controls[:i], func(other Control) bool { return other.Name == control.Name }) {
+			return fmt.Errorf("control %d is named %q; each needs a name of its own", i+1, control.Name)
+		}
+		if err := control.validate(); err != nil {
+			return fmt.Errorf("control %q: %w", control.Name, err)
 		}
 	}
 	if err := s.Camera.validate(); err != nil {
@@ -125,19 +141,4 @@ func (p *Pose) rigid() bool {
 
 func finite(values ...float64) bool {
 	return !slices.ContainsFunc(values, func(v float64) bool { return math.IsNaN(v) || math.IsInf(v, 0) })
-}
-
-// validate checks the parts of an event that do not depend on the model.
-func (e *Event) validate() error {
-	const maxLook = 100_000
-	if !finite(e.DX, e.DY) || max(math.Abs(e.DX), math.Abs(e.DY)) > maxLook {
-		return fmt.Errorf("a look of %v by %v pixels is outside ±%d", e.DX, e.DY, maxLook)
-	}
-	pad := e.Gamepad
-	for _, position := range [...]float64{pad.LeftX, pad.LeftY, pad.RightX, pad.RightY, 2*pad.LeftTrigger - 1, 2*pad.RightTrigger - 1} {
-		if !finite(position) || math.Abs(position) > 1 {
-			return errors.New("a gamepad's sticks must be in -1..1 and its triggers in 0..1")
-		}
-	}
-	return nil
 }

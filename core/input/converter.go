@@ -59,6 +59,12 @@ type Converter interface {
 	Convert(sample *Sample) (Value, bool)
 }
 
+// Cloner is a Converter that can copy its state. The Rewind policy needs it of
+// a model's own converters, to sample a window twice.
+type Cloner interface {
+	Clone() Converter
+}
+
 // newConverters returns a rollout's converters, highest priority first.
 func newConverters(spec *Spec) []Converter {
 	var converters []Converter
@@ -142,6 +148,8 @@ type padCamera struct{ pad Gamepad }
 
 func (*padCamera) Role() Role { return Role{Controller, Camera, 10} }
 
+func (c *padCamera) Clone() Converter { return &padCamera{c.pad} }
+
 func (c *padCamera) Convert(sample *Sample) (Value, bool) {
 	var motions []Motion
 	start, moved := sample.Window.Start(), false
@@ -169,6 +177,8 @@ func (c *padCamera) Convert(sample *Sample) (Value, bool) {
 type padDriving struct{ pad Gamepad }
 
 func (*padDriving) Role() Role { return Role{Controller, Driving, 10} }
+
+func (c *padDriving) Clone() Converter { return &padDriving{c.pad} }
 
 func (c *padDriving) Convert(sample *Sample) (Value, bool) {
 	for _, event := range sample.Events {

@@ -22,6 +22,14 @@ const (
 	Look Kind = "look"
 	// Pad is the new state of a gamepad.
 	Pad Kind = "gamepad"
+	// Wheel is a turn of the mouse's wheel, by Event.DY notches downwards.
+	Wheel Kind = "wheel"
+	// Point is the pointer's new position.
+	Point Kind = "point"
+	// Set gives the control Event.Name the value Event.Value.
+	Set Kind = "set"
+	// Prompt makes Event.Text the prompt, or restores the base prompt when that is empty.
+	Prompt Kind = "prompt"
 )
 
 // Event is one thing that a player did.
@@ -36,6 +44,10 @@ type Event struct {
 	// DX and DY are a Look's pixels to the right and down.
 	DX, DY  float64
 	Gamepad Gamepad
+	// X and Y are a Point's position, from 0 to 1 across and down the picture.
+	X, Y  float64
+	Name  string
+	Value any
 }
 
 // Gamepad holds stick positions in -1..1 (right and down are positive) and
@@ -60,13 +72,16 @@ const (
 	Aligned Policy = "aligned"
 	// Eager moves a window's edges earlier, so that the first lands on frame 0.
 	Eager Policy = "eager"
+	// Rewind is Eager, and also uses spare time to make the playing chunk again
+	// with new input. The model must be able to undo a step.
+	Rewind Policy = "rewind"
 )
 
 // UnmarshalText reads a policy's name in any letter case.
 func (p *Policy) UnmarshalText(text []byte) error {
 	policy := Policy(strings.ToLower(strings.TrimSpace(string(text))))
-	if policy != Aligned && policy != Eager {
-		return fmt.Errorf("unknown input policy %q; use aligned or eager", text)
+	if policy != Aligned && policy != Eager && policy != Rewind {
+		return fmt.Errorf("unknown input policy %q; use aligned, eager or rewind", text)
 	}
 	*p = policy
 	return nil

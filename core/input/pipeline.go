@@ -2,6 +2,7 @@ package input
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -28,28 +29,28 @@ type Options struct {
 // It reads no clock and is not safe for concurrent use.
 type Pipeline struct {
 	options Options
-	spec    Spec
+	spec    *Spec
 	buffer  buffer
-
-	// latest is what the player is doing now, and sampled what the model has been told.
-	latest, sampled state
-	latestPad       Gamepad
-
-	converters []Converter
-	camera     *camera
-	// prompt is the one that the model has, and previousPrompt the one before the latest sample.
-	prompt, previousPrompt string
+	// latest is what the player is doing now. The sampler has what the model was given.
+	latest  state
+	sampler *sampler
+	// checkpoint is kept under the Rewind policy only.
+	checkpoint *checkpoint
 }
 
-type state struct {
-	keys  keyboard
-	event string
+// checkpoint is the latest window, its events, and the sampler as it was before them.
+type checkpoint struct {
+	sampler          *sampler
+	window           Window
+	events, arrivals []Event
 }
 
 // NewPipeline returns the pipeline for a model's declaration.
 func NewPipeline(spec Spec, options Options) (*Pipeline, error) {
-	p := &Pipeline{options: options, buffer: buffer{limit: cmp.Or(options.MaxEvents, 1024)}}
-	p.spec.Keys = spec.Keys
+	p := &Pipeline{
+		options: options, spec: &spec, buffer: buffer{limit: cmp.Or(options.MaxEvents, 1024)},
+		latest: newState(&spec), sampler: &sampler{state: newState(&spec)},
+	}
 	if err := p.Restart(spec); err != nil {
 		return nil, err
 	}
@@ -57,55 +58,41 @@ func NewPipeline(spec Spec, options Options) (*Pipeline, error) {
 }
 
 // Restart begins a new rollout, which may have its own prompts and camera.
-// The converters and the camera start afresh. Held keys and buffered events
-// stay, and so does the active text event if the new catalogue has it.
+// The converters and the camera start afresh. Held keys, controls, the live
+// prompt and buffered events stay, and so does the active text event if the
+// new catalogue has it.
 func (p *Pipeline) Restart(spec Spec) error {
-	spec.Keys = p.spec.Keys
+	spec = p.spec.Tailored(spec)
 	if err := spec.Validate(); err != nil {
 		return err
 	}
-	p.spec = spec
-	p.converters = slices.DeleteFunc(newConverters(&spec), func(converter Converter) bool {
-		gives := converter.Role().Gives
-		return !p.needs(gives) && (gives != Looking || !p.needs(Camera))
-	})
-	p.camera = newCamera(spec.Camera.withDefaults(p.options.Width, p.options.Height))
-	p.prompt, p.previousPrompt = spec.BasePrompt, spec.BasePrompt
-	p.latest.event = p.textEvent(p.latest.event).ID
-	p.sampled.event = p.textEvent(p.sampled.event).ID
-	return nil
+	p.spec, p.checkpoint = &spec, nil
+	p.latest.event = spec.textEvent(p.latest.event).ID
+	p.sampler.restart(p.spec, p.options)
+	return p.sampler.err
 }
 
-// Supports reports whether the model takes a key, given by its normal name.
-func (p *Pipeline) Supports(key string) bool {
-	return slices.ContainsFunc(p.spec.Keys, func(declared Key) bool { return declared.Name == key })
-}
+// Supports reports whether the model takes a key, given as Spec.KeyName returns it.
+func (p *Pipeline) Supports(key string) bool { return p.spec.hasKey(key) }
 
 // Push validates an event and buffers it. Keys that the model does not take,
 // and unknown kinds, split a segment and change nothing. A full buffer refuses
-// presses and text events, and never a release.
+// everything but a release.
 func (p *Pipeline) Push(event Event) error {
-	event.Key = NormalizeKey(event.Key)
-	if err := event.validate(); err != nil {
+	event, err := p.spec.CheckEvent(event)
+	if err != nil {
 		return err
 	}
-	if event.Kind == Text && event.Text != p.textEvent(event.Text).ID {
-		return p.unknownEvent(event.Text)
-	}
 	letsGo := event.Kind == KeyUp && slices.Contains(p.latest.keys, event.Key) ||
-		event.Kind == Pad && event.Gamepad == Gamepad{} && p.latestPad != Gamepad{}
+		event.Kind == Pad && event.Gamepad == Gamepad{} && p.latest.pad != Gamepad{}
 	if event.Kind == KeyUp && !letsGo && len(p.buffer.events) >= p.buffer.limit {
 		return nil // the key is up already
 	}
 	if err := p.buffer.add(event, letsGo); err != nil {
 		return err
 	}
-	switch {
-	case event.Kind == Text:
-		p.latest.event = event.Text
-	case event.Kind == Pad:
-		p.latestPad = event.Gamepad
-	case p.Supports(event.Key):
+	p.latest.apply(&event, p.spec)
+	if p.Supports(event.Key) {
 		p.latest.keys.apply(event)
 	}
 	return nil
@@ -117,13 +104,22 @@ func (p *Pipeline) Held() []string { return p.latest.keys.down() }
 // ActiveEvent returns the text event that is active after every event so far.
 func (p *Pipeline) ActiveEvent() string { return p.latest.event }
 
+// Prompt returns the prompt in force after every event so far.
+func (p *Pipeline) Prompt() string { return p.latest.activePrompt(p.spec) }
+
+// Controls returns each control's value after every event so far. Do not change it.
+func (p *Pipeline) Controls() map[string]any { return p.latest.controls }
+
+// Buffered counts the events that no window has taken yet.
+func (p *Pipeline) Buffered() int { return len(p.buffer.events) }
+
 // Releases returns the events that would let go of all that is held.
 func (p *Pipeline) Releases(at time.Duration) []Event {
 	var events []Event
 	for _, key := range p.Held() {
 		events = append(events, Event{At: at, Kind: KeyUp, Key: key})
 	}
-	if p.latestPad != (Gamepad{}) {
+	if p.latest.pad != (Gamepad{}) {
 		events = append(events, Event{At: at, Kind: Pad})
 	}
 	return events
@@ -131,93 +127,59 @@ func (p *Pipeline) Releases(at time.Duration) []Event {
 
 // Sample consumes the events before a window's end and returns the input of
 // one step, and those events as they arrived. Events before the window's start
-// are from skipped time: they change what is held, and their prompts apply.
+// are from skipped time: they change what is held, their prompts apply, and
+// their taps and motion show on the first frame.
 func (p *Pipeline) Sample(window Window) (sample Sample, arrivals []Event, err error) {
 	if !window.Rate.Valid() || window.Frames <= 0 {
 		return Sample{}, nil, fmt.Errorf("a window of %d frames at %v a second; both must be positive", window.Frames, window.Rate)
 	}
 	arrivals = p.buffer.take(window.End())
 	events := arrivals
-	if p.options.Policy == Eager {
+	if p.options.Policy == Eager || p.options.Policy == Rewind {
 		events = hasten(window, arrivals)
 	}
 	if len(events) > 0 && events[0].Kind.isEdge() && events[0].At < window.Start() {
 		markSkippedEdge.Hit()
 	}
-	sample = p.advance(window, events)
-
-	sample.FrameTimes = make([]time.Duration, window.Frames)
-	for i := range sample.FrameTimes {
-		sample.FrameTimes[i] = window.boundary(i + 1)
+	if p.options.Policy == Rewind {
+		p.checkpoint = &checkpoint{p.sampler.clone(), window, events, arrivals}
 	}
-	sample.Event, sample.Prompt = p.sampled.event, p.spec.BasePrompt
-	if sample.Event != "" {
-		sample.Prompt = p.textEvent(sample.Event).Prompt
-	}
-	sample.PromptChanged = sample.Prompt != p.prompt
-	p.prompt, p.previousPrompt = sample.Prompt, p.prompt
-	sample.Drive = sample.Values[Driving].Drive
-	if p.needs(Camera) {
-		err = p.camera.fill(&sample)
-	}
+	sample, err = p.sampler.sample(window, events)
 	return sample, arrivals, err
 }
 
+// Resample samples the latest window again, with every buffered event added
+// from an instant inside it onwards. It needs the Rewind policy.
+func (p *Pipeline) Resample(from time.Duration) (sample Sample, arrivals []Event, err error) {
+	c := p.checkpoint
+	if c == nil || c.sampler == nil {
+		return Sample{}, nil, errors.New("there is no window to sample again")
+	}
+	if len(c.events) > 0 {
+		from = max(from, c.events[len(c.events)-1].At+1)
+	}
+	added := p.buffer.events
+	p.buffer.events = nil
+	end := c.window.End()
+	c.events = slices.Concat(c.events, move(added, 0, min(max(from, c.window.Start()), end-1), end))
+	c.arrivals = slices.Concat(c.arrivals, added)
+	p.sampler, c.sampler = c.sampler, c.sampler.clone()
+	sample, err = p.sampler.sample(c.window, c.events)
+	return sample, c.arrivals, err
+}
+
 // Skip consumes the events before an instant without a step, while no rollout
-// is running. They change what is held and which prompt is active.
+// is running. They change what is held, the controls and the prompt.
 func (p *Pipeline) Skip(until time.Duration) {
-	p.advance(Window{Origin: until, Rate: timeline.FPS(1), Frames: 1}, p.buffer.take(until))
+	p.checkpoint = nil
+	p.sampler.advance(Window{Origin: until, Rate: timeline.FPS(1), Frames: 1}, p.buffer.take(until))
 }
 
-// StepFailed says that the latest sample's step failed, so that a change of
-// prompt in it is announced again.
+// StepFailed says that the latest sample's step failed, so that its changes of
+// prompt and controls are announced again.
 func (p *Pipeline) StepFailed() {
-	if p.prompt != p.previousPrompt {
+	if p.sampler.told.prompt != p.sampler.toldBefore.prompt {
 		markPromptResent.Hit()
-		p.prompt = p.previousPrompt
 	}
-}
-
-// advance runs events through the keyboard and every converter.
-func (p *Pipeline) advance(window Window, events []Event) Sample {
-	sample := Sample{Window: window, Events: events}
-	sample.Segments = resample(&p.sampled.keys, window, events, p.Supports)
-	sample.Keys, sample.Down = sample.Segments[len(sample.Segments)-1].Keys, p.sampled.keys.down()
-	for _, event := range events {
-		if event.Kind == Text {
-			p.sampled.event = p.textEvent(event.Text).ID
-		}
-	}
-	if len(p.converters) > 0 {
-		sample.Values = make(map[Need]Value, len(p.spec.Needs))
-	}
-	for _, converter := range p.converters {
-		value, ok := converter.Convert(&sample)
-		need := converter.Role().Gives
-		if _, taken := sample.Values[need]; ok && !taken {
-			sample.Values[need] = value
-		}
-	}
-	return sample
-}
-
-func (p *Pipeline) needs(need Need) bool { return slices.Contains(p.spec.Needs, need) }
-
-// textEvent returns the catalogue's entry, or a zero one.
-func (p *Pipeline) textEvent(id string) TextEvent {
-	for _, event := range p.spec.Events {
-		if event.ID == id {
-			return event
-		}
-	}
-	return TextEvent{}
-}
-
-func (p *Pipeline) unknownEvent(id string) error {
-	const maxListed = 20
-	var ids []string
-	for _, event := range p.spec.Events[:min(len(p.spec.Events), maxListed)] {
-		ids = append(ids, event.ID)
-	}
-	return fmt.Errorf("unknown text event %.64q; the model has %q", id, ids)
+	p.sampler.told = p.sampler.toldBefore
 }

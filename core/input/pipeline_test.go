@@ -205,7 +205,7 @@ func TestADeclarationIsCheckedByName(t *testing.T) {
 		`such as "w"`:       func(s *input.Spec) { s.Keys[0].Name = "ArrowUp" },
 		"1 to 64":           func(s *input.Spec) { s.Events[0].ID = "a b" },
 		"declared twice":    func(s *input.Spec) { s.Events[0].ID = "fog" },
-		"the limit is 1000": func(s *input.Spec) { s.Events[0].Prompt = strings.Repeat("é", 1001) },
+		"limit of 10000": func(s *input.Spec) { s.Events[0].Prompt = strings.Repeat("é", 10_001) },
 		"world scale":       func(s *input.Spec) { s.Camera.WorldScale = -1 },
 		"unknown axes":      func(s *input.Spec) { s.Camera.Axes = "XYZ" },
 		"start pose":        func(s *input.Spec) { s.Camera.Start = input.Pose{0: 2, 5: 1, 10: 1, 15: 1} },

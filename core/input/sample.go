@@ -84,11 +84,19 @@ type Sample struct {
 	Drive Drive
 	// Event is the active text event's id, or empty.
 	Event string
-	// Prompt is the active text event's prompt, or else the base prompt.
+	// Prompt is the active text event's prompt, or else the live one, or else the base prompt.
 	Prompt string
 	// PromptChanged is set when Prompt differs from the previous step's, or at
 	// a rollout's first step from the base prompt.
 	PromptChanged bool
+	// Controls has each declared control's value for the whole step.
+	Controls map[string]any
+	// Changed names the controls that differ from the previous step's, or at a
+	// rollout's first step from their defaults, sorted.
+	Changed []string
+	// PointerBefore and GamepadBefore are those devices' states before Events.
+	PointerBefore [2]float64
+	GamepadBefore Gamepad
 }
 
 // Held reports whether a key was in effect during any part of one output

@@ -1,5 +1,7 @@
 package input
 
+import "slices"
+
 // Spec is what a model declares about its inputs.
 type Spec struct {
 	// Keys are the keys that the model takes. Others are ignored.
@@ -11,9 +13,41 @@ type Spec struct {
 	Camera     CameraSpec
 	// Converters make the model's own converters, which join the built-in ones.
 	Converters []func() Converter
+	// Opposed are groups of keys, of which only the latest pressed counts. Nil
+	// means the defaults that OpposedKeys gives, and an empty list none.
+	Opposed [][]string
+	// Mouse asks for motion and the wheel, Pointer for a position on the picture,
+	// and Gamepad for sticks and triggers. Their buttons are declared as Keys.
+	Mouse, Pointer, Gamepad bool
+	// LivePrompt lets the player write a new prompt at any time.
+	LivePrompt bool
+	Controls   []Control
 }
 
-// Key is a key's lower-case name, such as "w" or "space", and what it does.
+// Tailored returns the spec that a rollout gets when it asks for wanted. It may
+// have its own prompts, needs and camera, but not its own keys or controls.
+func (s *Spec) Tailored(wanted Spec) Spec {
+	spec := *s
+	spec.Needs, spec.Camera, spec.Converters = wanted.Needs, wanted.Camera, wanted.Converters
+	spec.BasePrompt, spec.Events = wanted.BasePrompt, wanted.Events
+	return spec
+}
+
+func (s *Spec) needs(need Need) bool { return slices.Contains(s.Needs, need) }
+
+// textEvent returns the catalogue's entry, or a zero one.
+func (s *Spec) textEvent(id string) TextEvent {
+	for _, event := range s.Events {
+		if event.ID == id {
+			return event
+		}
+	}
+	return TextEvent{}
+}
+
+// Key is a key's lower-case name and what it does. A key is named for its place
+// on a US keyboard, such as "w", "1", "space", "control" or "arrowleft". Buttons
+// are keys too: "mouse_left", "mouse_right", "mouse_middle", and "pad_a" and so on.
 type Key struct {
 	Name  string `json:"name"`
 	Label string `json:"label"`
@@ -33,7 +67,7 @@ type TextEvent struct {
 	// ID has 1 to 64 characters from letters, digits and "_.:-".
 	ID    string `json:"id"`
 	Label string `json:"label"`
-	// Prompt has up to 1,000 characters.
+	// Prompt has up to 10,000 characters.
 	Prompt string `json:"prompt"`
 }
 

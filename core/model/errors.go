@@ -2,6 +2,11 @@ package model
 
 import "errors"
 
+// ErrLost belongs in the error of a call that failed because a Watched model
+// is gone. Such an error may quote what the model printed, so only the log gets
+// its text, and players get this one.
+var ErrLost = errors.New("the model stopped unexpectedly, and is being started again")
+
 type fatalError struct{ error }
 
 func (e fatalError) Unwrap() error { return e.error }

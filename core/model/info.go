@@ -24,7 +24,8 @@ type Info struct {
 	Input  input.Spec
 	// MaxRollouts is how many rollouts it can hold at once. 0 means 1.
 	MaxRollouts int
-	// WarmupChunks is how many chunks to make before the first player is admitted.
+	// WarmupChunks is how many chunks to make before the first player is
+	// admitted, or WarmUntilSettled.
 	WarmupChunks int
 	StartInputs  []StartInput
 	// AutoStart begins generating without waiting for input.
@@ -35,6 +36,28 @@ type Info struct {
 	Assets fs.FS
 	// Routes answers under /api/session/, off the worker's thread. It sees the whole path.
 	Routes http.Handler
+	// Audio is the zero value for a model without sound.
+	Audio Audio
+	// InputPolicy is the one to use unless the operator names another.
+	InputPolicy input.Policy
+	// Rewinds says that every rollout is a Rewinder.
+	Rewinds bool
+	// MaxBatch bounds the steps in one call of a Batcher. 0 is no bound, and 1 turns batches off.
+	MaxBatch int
+	// Unchecked names the harness's checks that do not apply, each with the reason.
+	Unchecked map[string]string
+}
+
+// WarmUntilSettled, as Info.WarmupChunks, warms up until step times stop
+// falling, for a model that compiles kernels over its first chunks.
+const WarmUntilSettled = -1
+
+// Audio declares a model's sound.
+type Audio struct {
+	// Rate is in samples a second, from 8,000 to 192,000.
+	Rate int `json:"rate"`
+	// Channels is 1 or 2.
+	Channels int `json:"channels"`
 }
 
 // Validate reports what is wrong with a declaration.
@@ -48,8 +71,17 @@ func (info *Info) Validate() error {
 		return fmt.Errorf("the frame rate is %v; it must be between 0.001 and 10000", info.Rate)
 	case info.Frames <= 0:
 		return fmt.Errorf("a steady chunk has %d frames; the count must be positive", info.Frames)
-	case info.MaxRollouts < 0 || info.WarmupChunks < 0:
+	case info.MaxRollouts < 0 || info.WarmupChunks < WarmUntilSettled:
 		return fmt.Errorf("%d rollouts and %d warm-up chunks; neither may be negative", info.MaxRollouts, info.WarmupChunks)
+	case info.MaxBatch < 0:
+		return fmt.Errorf("the largest batch is %d; it may not be negative", info.MaxBatch)
+	case info.Audio != Audio{} && (info.Audio.Rate < 8000 || info.Audio.Rate > 192_000 || info.Audio.Channels < 1 || info.Audio.Channels > 2):
+		return fmt.Errorf("the audio has %d channels at %d Hz; it takes 1 or 2, at 8000 to 192000", info.Audio.Channels, info.Audio.Rate)
+	}
+	if policy := info.InputPolicy; policy != "" {
+		if err := policy.UnmarshalText([]byte(policy)); err != nil {
+			return err
+		}
 	}
 	for i, field := range info.StartInputs {
 		if field.Name == "" || slices.ContainsFunc(info.StartInputs[:i], func(other StartInput) bool { return other.Name == field.Name }) {

@@ -41,6 +41,8 @@ type Start struct {
 	// Inputs has a value for each declared start input, apart from files left out.
 	// In a warm-up, those that are required are made up.
 	Inputs map[string]Value
+	// Seed is for all of the rollout's randomness, so that it can be replayed. It is below 2^32.
+	Seed uint64
 }
 
 // Rollout is one world, made a chunk at a time.
@@ -73,7 +75,7 @@ type OutputCounter interface {
 }
 
 // Tailor is a Rollout that answers its start inputs with its own base prompt,
-// text events or camera. Changes to the keys are ignored.
+// text events or camera. Changes to the keys and controls are ignored.
 type Tailor interface {
 	Tailor(declared input.Spec) input.Spec
 }
@@ -86,6 +88,26 @@ type Finisher interface {
 // Flusher is a Rollout that holds frames back, and gives them up once complete.
 type Flusher interface {
 	Flush(ctx context.Context) (Chunk, error)
+}
+
+// Rewinder is a Rollout that can undo its latest step, with the work after it.
+// The step is then asked for again, with the same Index and Frames and more
+// input. The model must also set Info.Rewinds.
+type Rewinder interface {
+	Rewind(ctx context.Context) error
+}
+
+// Batcher is a Model that steps several of its rollouts in one call, for less
+// than it costs to step them in turn. It returns a Result for each, in order.
+// A step that is due alone goes to Rollout.Step.
+type Batcher interface {
+	StepBatch(ctx context.Context, rollouts []Rollout, steps []*Step) []Result
+}
+
+// Result is what Rollout.Step would have returned for one step of a batch.
+type Result struct {
+	Chunk Chunk
+	Err   error
 }
 
 // Step asks for one chunk.
@@ -116,6 +138,10 @@ type Chunk struct {
 	Fields map[string]any
 	// Stages are the model's own timings, for the performance log.
 	Stages []Stage
+	// Audio is the sound of these frames, as Info.Audio declares it, in -1..1
+	// with the channels interleaved. Too little is padded with silence. Of too
+	// much, 20 ms carry over to the next frames.
+	Audio []float32
 }
 
 // Stage is how long one named part of a step took.
