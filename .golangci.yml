@@ -43,7 +43,7 @@ linters:
             - {pkg: github.com/worldtick/worldtick/internal/sim, desc: the server does not link the simulator}
             - {pkg: testing, desc: the server does not link the testing package}
         pion:
-          files: ["!**/internal/transport/rtc/**", "!**/internal/stream/codec/**", "!**/internal/testkit/bench/**", "!**/internal/testkit/e2e/*_test.go", "!**/sim/**"]
+          files: ["!**/internal/transport/rtc/**", "!**/internal/stream/**", "!**/internal/testkit/live/**", "!**/internal/testkit/e2e/*_test.go", "!**/sim/**"]
           deny:
             - {pkg: github.com/pion, desc: "only rtc, codec, and clients for tests and benchmarks speak to pion"}
     forbidigo:

@@ -4,6 +4,9 @@ PREFIX ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo unknown)
 LDFLAGS := -X github.com/worldtick/worldtick/internal/tools/cli.version=$(VERSION)
 PYTHON_PACKAGE := python
+WORLDTICK_PYTHON ?= python3
+# Environments that are slow to make, and serve every clone.
+CACHE ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/worldtick
 
 export CGO_ENABLED := 1
 # golangci-lint caches findings by content, with their paths. Those from another
@@ -11,7 +14,7 @@ export CGO_ENABLED := 1
 export GOLANGCI_LINT_CACHE := $(CURDIR)/build/lint-cache
 
 .DEFAULT_GOAL := build
-.PHONY: help toolchain build demo test lint lint-go lint-python install dist vulncheck clean
+.PHONY: help toolchain build demo test race lint lint-go lint-python install vulncheck clean
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | sort | awk -F'\t' '{printf "%-14s %s\n", $$1, $$2}'
@@ -34,13 +37,14 @@ demo: build ## Run the scenarios, then serve the flyover model
 test: toolchain ## Run every test; those that need a browser, Python or CUDA skip without it
 	@go test -timeout 20m -v ./... 2>&1 | awk -f .ci/test-summary.awk
 
+race: toolchain ## Run the tests under the race detector
+	@bash .ci/race
+
 lint: lint-go lint-python lint-js ## Run every linter and type checker
 
 lint-go: toolchain
 	go vet ./...
 	golangci-lint run ./...
-	@if go list -deps ./cmd/worldtick | grep -E '^testing$$|worldtick/(internal/)?sim(/|$$)|/v3/vnet$$'; then \
-		echo "cmd/worldtick must not link the packages above" >&2; exit 1; fi
 
 lint-python:
 	git ls-files -z '*.py' | xargs -0 ruff check
@@ -49,9 +53,6 @@ lint-python:
 install: build ## Copy both binaries to $(PREFIX)/bin
 	install -d "$(DESTDIR)$(PREFIX)/bin"
 	install -m 755 bin/worldtick bin/worldtick-sim "$(DESTDIR)$(PREFIX)/bin"
-
-dist: build ## Write an archive with licence notices, and its checksum, to dist/
-	bash .ci/dist "$(VERSION)"
 
 vulncheck: toolchain ## Look for known vulnerabilities, if their database can be reached
 	@if curl -fs --max-time 5 -o /dev/null https://vuln.go.dev/index/db.json; then \

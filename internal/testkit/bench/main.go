@@ -26,6 +26,11 @@ type group struct {
 
 var groups = []group{
 	{"latency", (*bench).latency},
+	{"rewind", (*bench).rewind},
+	{"rewind-150", (*bench).quickRewind},
+	{"one-frame", (*bench).oneFrame},
+	{"batches", (*bench).batches},
+	{"workers", (*bench).workers},
 	{"convert", (*bench).conversions},
 	{"cache", (*bench).cache},
 	{"simulator", (*bench).simulator},
@@ -40,6 +45,11 @@ var groups = []group{
 // bench is one run's settings and results.
 type bench struct {
 	python, probe string
+	// runs, presses and watch say how long the rows that play on a real server take.
+	runs, presses int
+	watch         time.Duration
+	// probed holds the probe's runs by the server's flags, since groups share some.
+	probed map[string]probeRuns
 	table
 }
 
@@ -49,7 +59,7 @@ type missing string
 func (m missing) Error() string { return "needs " + string(m) }
 
 func main() {
-	b := &bench{python: cmp.Or(os.Getenv("WORLDTICK_PYTHON"), "python3")}
+	b := &bench{python: cmp.Or(os.Getenv("WORLDTICK_PYTHON"), "python3"), probed: map[string]probeRuns{}}
 	var names []string
 	command := &cobra.Command{
 		Use:   "bench",
@@ -57,6 +67,9 @@ func main() {
 		Args:  cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			chosen, err := choose(names)
+			if b.runs < 1 || b.presses < 1 || b.watch <= 0 {
+				err = errors.New("--runs, --presses and --watch must be positive")
+			}
 			if err != nil {
 				return cli.BadInput(err)
 			}
@@ -65,6 +78,9 @@ func main() {
 	}
 	command.Flags().StringSliceVar(&names, "rows", nil, "measure only these of "+groupNames())
 	command.Flags().StringVar(&b.probe, "probe", "", "the aiortc client that measures latency, a Python `FILE`")
+	command.Flags().IntVar(&b.runs, "runs", 3, "repeat each measurement of a real server `N` times")
+	command.Flags().IntVar(&b.presses, "presses", 20, "press a key `N` times in each run of the probe")
+	command.Flags().DurationVar(&b.watch, "watch", 7500*time.Millisecond, "how long to watch several players; best a multiple of 750ms")
 	os.Exit(cli.Execute(command))
 }
 

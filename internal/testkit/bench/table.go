@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -45,6 +46,15 @@ func number(figure float64) string {
 		decimals = min(max(2-int(math.Floor(math.Log10(math.Abs(figure)))), 0), 3)
 	}
 	return strconv.FormatFloat(figure, 'f', decimals, 64)
+}
+
+// spread gives the median of several runs, and their range.
+func spread(figures []float64, unit string) string {
+	text := number(median(figures)) + unit
+	if len(figures) > 1 {
+		text += fmt.Sprintf(" (%s-%s)", number(slices.Min(figures)), number(slices.Max(figures)))
+	}
+	return text
 }
 
 func ms(figure float64) string { return number(figure) + " ms" }
