@@ -36,7 +36,15 @@ const (
 	Look Verb = "look"
 	// Gamepad sends the whole state in Pad.
 	Gamepad Verb = "gamepad"
-	// Reset asks for a new generation.
+	// Wheel turns the mouse wheel by DY.
+	Wheel Verb = "wheel"
+	// Point moves the pointer to X and Y, from 0 to 1 across the picture.
+	Point Verb = "point"
+	// Set gives the control Name a Value, read as the kind that the model declares.
+	Set Verb = "set"
+	// Prompt sends Text as the live prompt. An empty one returns to the base prompt.
+	Prompt Verb = "prompt"
+	// Reset asks for a new generation, with Seed if that is set.
 	Reset Verb = "reset"
 
 	// Send sends Payload as a raw message on the data channel.
@@ -50,6 +58,9 @@ const (
 	// StepTook is how a recording notes the model's next step: Took, and Error
 	// if it failed. Parse moves these lines into the model's options.
 	StepTook Verb = "step_took"
+	// StepInput is how a recording notes what the model was given. Parse moves
+	// these lines into the client's Recorded.
+	StepInput Verb = "step_input"
 )
 
 // verbRule names the keys that a verb takes besides at, do, every and times.
@@ -73,12 +84,17 @@ var verbRules = []verbRule{
 	{Event, []string{"id", "state"}, true},
 	{Look, []string{"dx", "dy"}, false},
 	{Gamepad, strictyaml.Keys(Pad{}), false},
-	{Reset, nil, false},
+	{Wheel, []string{"dy"}, false},
+	{Point, []string{"x", "y"}, false},
+	{Set, []string{"name", "value"}, true},
+	{Prompt, []string{"text"}, false},
+	{Reset, []string{"seed"}, false},
 	{Send, []string{"text", "bytes"}, false},
 	{Offer, []string{"body", "bytes"}, false},
 	{PLI, nil, false},
 	{ChangeLink, strictyaml.Keys(LinkChange{}), true},
 	{StepTook, []string{"took", "error"}, false},
+	{StepInput, []string{"input", "step", "outcome"}, true},
 }
 
 // Choices lists the verbs.
@@ -113,6 +129,11 @@ type Action struct {
 	State  string            `yaml:"state"`
 	DX     float64           `yaml:"dx"`
 	DY     float64           `yaml:"dy"`
+	X      float64           `yaml:"x"`
+	Y      float64           `yaml:"y"`
+	Name   string            `yaml:"name"`
+	Value  string            `yaml:"value"`
+	Seed   *uint64           `yaml:"seed"`
 	Pad    Pad               `yaml:",inline"`
 	Text   string            `yaml:"text"`
 	Body   string            `yaml:"body"`
@@ -121,6 +142,7 @@ type Action struct {
 	LinkChange `yaml:",inline"`
 	Took       time.Duration `yaml:"took"`
 	Error      string        `yaml:"error"`
+	Recorded   Recorded      `yaml:",inline"`
 
 	// Every repeats the line until the end, or until it has run Times in all.
 	Every time.Duration `yaml:"every"`

@@ -6,6 +6,8 @@ import (
 	"iter"
 	"slices"
 	"time"
+
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
 // Client is a player or a spectator, with its own link.
@@ -15,16 +17,43 @@ type Client struct {
 	// starts Stagger after the one before.
 	Copies  int           `yaml:"copies"`
 	Stagger time.Duration `yaml:"stagger"`
-	Link    Link          `yaml:"link"`
-	Script  []Action      `yaml:"script"`
+	// Seed, if set, is asked for in each offer.
+	Seed      *uint64   `yaml:"seed"`
+	Transport Transport `yaml:"transport"`
+	// Visitor is who the server takes the client for. Empty means someone of its own.
+	Visitor string   `yaml:"visitor"`
+	Link    Link     `yaml:"link"`
+	Script  []Action `yaml:"script"`
+
+	// Recorded are the bodies of the StepInput lines, in the file's order.
+	Recorded []Recorded `yaml:"-"`
 
 	// delay shifts a copy's script.
 	delay time.Duration
 }
 
+// Transport is what carries a client's video and messages, in full fidelity.
+type Transport string
+
+// The transports.
+const (
+	WebRTC    Transport = "webrtc"
+	WebSocket Transport = "websocket"
+)
+
+// Choices lists the transports.
+func (Transport) Choices() []string { return []string{string(WebRTC), string(WebSocket)} }
+
+// UnmarshalText reads a transport in any letter case.
+func (t *Transport) UnmarshalText(text []byte) error {
+	name, err := strictyaml.Choose("transport", string(text), t.Choices())
+	*t = Transport(name)
+	return err
+}
+
 // NewClient returns a client on the default link.
 func NewClient(name string, script ...Action) Client {
-	return Client{Name: name, Link: DefaultLink(), Script: script}
+	return Client{Name: name, Transport: WebRTC, Link: DefaultLink(), Script: script}
 }
 
 // SetDefaults implements strictyaml.Defaulter.
@@ -45,8 +74,10 @@ func (c *Client) members() []Client {
 	}
 	members := make([]Client, c.Copies)
 	for i := range members {
-		name := fmt.Sprintf("%s-%d", c.Name, i+1)
-		members[i] = Client{Name: name, Link: c.Link, Script: c.Script, delay: time.Duration(i) * c.Stagger}
+		member := *c
+		member.Name, member.delay = fmt.Sprintf("%s-%d", c.Name, i+1), time.Duration(i)*c.Stagger
+		member.Copies, member.Stagger = 0, 0
+		members[i] = member
 	}
 	return members
 }

@@ -55,6 +55,10 @@ func parse(name string, text []byte) (*Scenario, error) {
 		return nil, &strictyaml.Error{File: name, Line: max(source.Line("version"), 1), Err: fmt.Errorf(
 			"this worldtick reads scenarios of version %d, not version %d", Version, s.Version)}
 	}
+	if s.Recording > RecordingVersion {
+		return nil, &strictyaml.Error{File: name, Line: max(source.Line("recording"), 1), Err: fmt.Errorf(
+			"this worldtick reads recordings up to version %d, not version %d", RecordingVersion, s.Recording)}
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +69,7 @@ func parse(name string, text []byte) (*Scenario, error) {
 	return s, nil
 }
 
-// settle gives a checked scenario its one form, with no Linger and no StepTook.
+// settle gives a checked scenario its one form, with no Linger, StepTook or StepInput.
 func (s *Scenario) settle() {
 	var last time.Duration
 	s.Clients = slices.Clone(s.Clients)
@@ -74,6 +78,10 @@ func (s *Scenario) settle() {
 		var kept []Action
 		for _, action := range client.Script {
 			last = max(last, action.At)
+			if action.Do == StepInput {
+				client.Recorded = append(client.Recorded, action.Recorded)
+				continue
+			}
 			if action.Do != StepTook {
 				kept = append(kept, action)
 				continue

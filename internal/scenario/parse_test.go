@@ -56,14 +56,23 @@ server:
   max_waiting: 2
   input_policy: eager
   timer_lateness: 40us
-  script: [{at: 29s, do: shutdown}]
+  workers: 2
+  script: [{at: 29s, do: shutdown}, {at: 9s, do: crash, down: 2s, worker: 1}]
 model:
   preset: self-forcing
   fps: 30000/1001
   input_frames: 6
+  batch_time: 0s
+  audio: {}
+  keys: [w, s, mouse_left, ","]
+  opposed: [[w, s]]
+  controls: [{name: guidance, kind: number, default: 2, max: 9}, {name: sky, kind: choice, choices: [day, night]}]
   faults: [{step: 0, error: out of memory}]
 clients:
   player:
+    seed: 0
+    transport: websocket
+    visitor: ann
     link: {preset: lte, loss: 3%, rate: 4Mbit}
     script:
       - {at: 0s, do: connect, inputs: {prompt: "a, b"}}
@@ -73,6 +82,11 @@ clients:
       - {at: 4s, do: gamepad, left_x: -0.5, stop: true}
       - {at: 5s, do: link, loss: 0%}
       - {at: 6s, do: link, preset: bad-lte}
+      - {at: 7s, do: wheel, dy: -1}
+      - {at: 7s, do: point, x: 0.5, y: 0}
+      - {at: 7s, do: set, name: guidance, value: 5}
+      - {at: 7s, do: prompt, text: a storm}
+      - {at: 8s, do: reset, seed: 7}
   crowd:
     copies: 2
     stagger: 1s
@@ -119,6 +133,10 @@ func TestErrorsNameTheLineAndTheCure(t *testing.T) {
 		{line("{at: 1s, do: tap, hold: 1s}"), ":6:", "tap needs key"},
 		{line("{at: 1s, do: keydown, key: w, hold: 1s}"), ":6:", `keydown does not take "hold"`},
 		{line("{at: 1s, do: tap, key: “w”}"), ":6:", "curly quotes"},
+		{line("{at: 1s, do: set, value: 5}"), ":6:", "set needs name"},
+		{line("{at: 1s, do: reset, seed: 4294967296}"), ":6:", "up to 4294967295"},
+		{head + "server: {script: [{at: 1s, do: crash, worker: 1}]}", ":6:", "no worker 1"},
+		{"recording: 3\nnew_key: 1", ":1:", "not version 3"},
 		{line("{do: vanish}"), ":6:", `"at" is missing`},
 		{line("{at: 1s, do: pli, times: 2}"), ":6:", `needs "every"`},
 		{line("{at: 1s, do: pli, every: 1s, times: 0}"), ":6:", "at least 1"},

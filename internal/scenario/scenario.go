@@ -13,9 +13,15 @@ import (
 // Version is the version of the format.
 const Version = 1
 
+// RecordingVersion is the value of "recording" in what the recorder writes. A
+// recording with no such key is of version 1, which has no seed or step_input lines.
+const RecordingVersion = 2
+
 // Scenario is one file. Start from Default, Load or Parse.
 type Scenario struct {
-	Version     int    `yaml:"version"`
+	Version int `yaml:"version"`
+	// Recording is RecordingVersion in a recording, and otherwise 0.
+	Recording   int    `yaml:"recording"`
 	Description string `yaml:"description"`
 	Seed        uint64 `yaml:"seed"`
 	// Duration is the virtual time at which the metrics are read.
@@ -43,7 +49,7 @@ func Default() *Scenario {
 		Version:  Version,
 		Seed:     1,
 		Fidelity: Full,
-		Server:   Server{Config: session.DefaultConfig()},
+		Server:   Server{Config: session.DefaultConfig(), Workers: 1},
 		Model:    Model{pattern.DefaultOptions()},
 	}
 }
@@ -72,6 +78,8 @@ func (f *Fidelity) UnmarshalText(text []byte) error {
 // Server is the server's settings, and what happens to it.
 type Server struct {
 	session.Config `yaml:",inline"`
+	// Workers is how many replicas of the model serve the sessions.
+	Workers int `yaml:"workers"`
 	// Profile is the path of a latency profile to write.
 	Profile string `yaml:"profile"`
 	// TimerLateness is how late each of the server's timers fires.
@@ -81,13 +89,21 @@ type Server struct {
 	Script     []ServerAction `yaml:"script"`
 }
 
-// Shutdown is the server's one verb. It drains, as on SIGTERM.
-const Shutdown = "shutdown"
+// The server's verbs.
+const (
+	// Shutdown drains the server, as SIGTERM does.
+	Shutdown = "shutdown"
+	// Crash kills a worker, whose restart then takes Down.
+	Crash = "crash"
+)
 
 // ServerAction is a line of the server's script.
 type ServerAction struct {
-	At time.Duration `yaml:"at,required"`
-	Do string        `yaml:"do,required" choices:"shutdown"`
+	At   time.Duration `yaml:"at,required"`
+	Do   string        `yaml:"do,required" choices:"shutdown,crash"`
+	Down time.Duration `yaml:"down"`
+	// Worker counts from 0.
+	Worker int `yaml:"worker"`
 }
 
 // Model is the pattern model's options.

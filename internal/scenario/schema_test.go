@@ -58,8 +58,9 @@ var scalarSchemas = map[reflect.Type]object{
 	reflect.TypeFor[timeline.Rate](): {"type": []string{"number", "string"}, "exclusiveMinimum": 0, "pattern": `^[0-9.]+(/[0-9]+)?$`},
 	reflect.TypeFor[Expectation]():   {"type": "string", "pattern": expectationPattern()},
 	reflect.TypeFor[Fidelity]():      {"enum": Full.Choices()},
+	reflect.TypeFor[Transport]():     {"enum": WebRTC.Choices()},
 	reflect.TypeFor[Verb]():          {"enum": Connect.Choices()},
-	reflect.TypeFor[input.Policy]():  {"enum": []input.Policy{input.Aligned, input.Eager}},
+	reflect.TypeFor[input.Policy]():  {"enum": policies},
 	reflect.TypeFor[tensor.DType]():  {"enum": []tensor.DType{tensor.Uint8, tensor.Float16, tensor.BFloat16, tensor.Float32}},
 	reflect.TypeFor[tensor.Layout](): {"enum": []tensor.Layout{tensor.TCHW, tensor.THWC, tensor.BTCHW, tensor.BCTHW, tensor.BVTCHW}},
 }
@@ -67,7 +68,7 @@ var scalarSchemas = map[reflect.Type]object{
 var sectionOf = map[reflect.Type]string{
 	reflect.TypeFor[Scenario](): "Top level", reflect.TypeFor[Server](): "Server", reflect.TypeFor[Model](): "Model",
 	reflect.TypeFor[Client](): "Client", reflect.TypeFor[Link](): "Link", reflect.TypeFor[LinkChange](): "Link",
-	reflect.TypeFor[Action](): "Script line", reflect.TypeFor[ServerAction](): "Script line",
+	reflect.TypeFor[Action](): "Script line", reflect.TypeFor[ServerAction](): "Server script",
 }
 
 // schemaWriter takes keys and types from the parser's structs, and descriptions from the manual.
@@ -81,6 +82,9 @@ func (w schemaWriter) schema(value reflect.Value) object {
 	t := value.Type()
 	if known, ok := scalarSchemas[t]; ok {
 		return maps.Clone(known)
+	}
+	if strings.HasPrefix(t.Name(), "Recorded") {
+		return object{"type": "object"} // only the recorder writes these
 	}
 	if _, ok := reflect.New(t).Interface().(encoding.TextUnmarshaler); ok {
 		w.t.Errorf("add %v to scalarSchemas", t)

@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -22,10 +23,16 @@ const (
 	MaxActions = 20_000_000
 	// MaxExpectations bounds the lines under "expect".
 	MaxExpectations = 10_000
+	// MaxWorkers bounds the replicas of the model.
+	MaxWorkers = 64
+	// maxSeed is the largest seed of a rollout.
+	maxSeed         = 1<<32 - 1
 	maxPayloadBytes = 16 << 20
 )
 
 var clientName = regexp.MustCompile(`^[\pL\pN_]([\pL\pM\pN_ -]{0,62}[\pL\pM\pN_])?$`)
+
+var policies = []input.Policy{input.Aligned, input.Eager, "rewind"}
 
 // checker keeps the first fault that it is shown.
 type checker struct {
@@ -42,6 +49,10 @@ func (c *checker) require(ok bool, path, format string, args ...any) {
 func (c *checker) duration(path string, value time.Duration) {
 	c.require(value >= 0, path, "%v is negative", value)
 	c.require(value <= MaxDuration, path, "%v is longer than the limit of %v of virtual time", value, MaxDuration)
+}
+
+func (c *checker) seed(path string, seed *uint64) {
+	c.require(seed == nil || *seed <= maxSeed, path, "a rollout's seed goes up to %d", uint64(maxSeed))
 }
 
 // Validate checks a scenario that was built or changed in code, and gives it
@@ -67,14 +78,20 @@ func (s *Scenario) Validate() error {
 }
 
 func (c *checker) server(server *Server) {
-	policy, err := strictyaml.Choose("policy", string(server.InputPolicy), []input.Policy{input.Aligned, input.Eager})
+	policy, err := strictyaml.Choose("policy", string(server.InputPolicy), policies)
 	c.require(err == nil, "server.input_policy", "%w", err)
 	server.InputPolicy = policy
 	c.part("server", &server.Config)
 	c.duration("server.timer_lateness", server.TimerLateness)
 	c.duration("server.encode_time", server.EncodeTime)
+	c.require(server.Workers >= 1 && server.Workers <= MaxWorkers, "server.workers", "give 1 to %d", MaxWorkers)
 	for i, action := range server.Script {
-		c.duration(fmt.Sprintf("server.script.%d.at", i), action.At)
+		path := "server.script." + strconv.Itoa(i)
+		c.duration(path+".at", action.At)
+		c.duration(path+".down", action.Down)
+		c.require(action.Do == Crash || action.Down == 0 && action.Worker == 0, path, "only crash takes down and worker")
+		c.require(action.Worker >= 0 && action.Worker < server.Workers, path+".worker",
+			"there is no worker %d: server.workers is %d, and they count from 0", action.Worker, server.Workers)
 	}
 }
 
@@ -127,6 +144,8 @@ func (c *checker) clients(s *Scenario) {
 		count += min(max(client.Copies, 1), MaxClients+1)
 		c.require(count <= MaxClients, path, "there are more than the limit of %d simulated clients", MaxClients)
 		c.duration(path+".stagger", client.Stagger)
+		c.seed(path+".seed", client.Seed)
+		client.Transport = cmp.Or(client.Transport, WebRTC)
 		c.link(path+".link", client.Link)
 		for line := 0; line < len(client.Script) && c.err == nil; line++ {
 			c.action(path+".script."+strconv.Itoa(line), &client.Script[line])
@@ -141,6 +160,9 @@ func (c *checker) link(path string, link Link) {
 	c.require(link.Rate > 0, path+".rate", "the rate must be positive; for a blackout write \"loss: 100%%\"")
 }
 
+// optionalKeys are never enough for a verb that needs a key.
+var optionalKeys = []string{"hold", "value"}
+
 func (c *checker) action(path string, action *Action) {
 	index := slices.IndexFunc(verbRules, func(rule verbRule) bool { return rule.verb == action.Do })
 	if c.require(index >= 0, path, "unknown verb %q", action.Do); index < 0 {
@@ -148,7 +170,7 @@ func (c *checker) action(path string, action *Action) {
 	}
 	rule, hasOne := verbRules[index], false
 	for _, key := range strictyaml.NonZeroKeys(action) {
-		hasOne = hasOne || slices.Contains(rule.keys, key) && key != "hold"
+		hasOne = hasOne || slices.Contains(rule.keys, key) && !slices.Contains(optionalKeys, key)
 		if !slices.Contains(rule.keys, key) && !slices.Contains([]string{"at", "do", "every", "times"}, key) {
 			takes := strings.Join(slices.Concat(rule.keys, []string{"every", "times"}), ", ")
 			c.require(false, path+"."+key, "%s does not take %q; it takes %s", action.Do, key, takes)
@@ -156,16 +178,17 @@ func (c *checker) action(path string, action *Action) {
 	}
 	if rule.needsOne && !hasOne {
 		c.require(false, path, "%s needs %s", action.Do, strings.Join(slices.DeleteFunc(slices.Clone(rule.keys),
-			func(key string) bool { return key == "hold" }), " or "))
+			func(key string) bool { return slices.Contains(optionalKeys, key) }), " or "))
 	}
 	c.duration(path+".at", action.At)
 	c.duration(path+".hold", action.holdTime())
+	c.seed(path+".seed", action.Seed)
 	c.duration(path+".took", action.Took)
 	c.duration(path+".every", action.Every)
 	c.require(action.Every != 0 || !c.source.Has(path+".every"), path+".every", "the time between repeats must be positive")
 	c.require(action.Times > 0 || action.Times == 0 && !c.source.Has(path+".times"), path+".times", "give at least 1, or remove the line")
 	c.require(action.Times <= 1 || action.Every != 0, path+".times", `this needs "every", the time between repeats`)
-	c.require(action.Do != StepTook || action.Every == 0, path+".every", "step_took cannot repeat")
+	c.require(action.Do != StepTook && action.Do != StepInput || action.Every == 0, path+".every", "%s cannot repeat", action.Do)
 	c.require(action.Bytes >= 0 && action.Bytes <= maxPayloadBytes, path+".bytes", "give 0 to %d", maxPayloadBytes)
 	c.link(path, DefaultLink().With(action.LinkChange))
 }

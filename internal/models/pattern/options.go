@@ -29,6 +29,8 @@ type Options struct {
 	StepJitter time.Duration `yaml:"step_jitter"`
 	// StepTimes, if set, give a rollout's first attempts their own times.
 	StepTimes []time.Duration `yaml:"step_times"`
+	// BatchTime is what each further session adds to a batched step. Nil means no batches.
+	BatchTime *time.Duration `yaml:"batch_time"`
 	// Steps is how many steps complete a rollout. Nil is endless.
 	Steps  *int    `yaml:"steps"`
 	Faults []Fault `yaml:"faults"`
@@ -47,7 +49,39 @@ type Options struct {
 	// any text. They change nothing, and let another model's recording run.
 	Events      []string `yaml:"events"`
 	StartInputs []string `yaml:"start_inputs"`
+
+	// Keys replace the default keys, and Opposed the default groups of opposed keys.
+	Keys       []string   `yaml:"keys"`
+	Opposed    [][]string `yaml:"opposed"`
+	Mouse      bool       `yaml:"mouse"`
+	Pointer    bool       `yaml:"pointer"`
+	Gamepad    bool       `yaml:"gamepad"`
+	Controls   []Control  `yaml:"controls"`
+	LivePrompt bool       `yaml:"live_prompt"`
+	// Audio, if set, gives the model sound.
+	Audio *Audio `yaml:"audio"`
 }
+
+// Control declares an input.Control. Default is read as a value of its Kind.
+type Control struct {
+	Name    string   `yaml:"name,required"`
+	Kind    string   `yaml:"kind,required" choices:"number,integer,switch,choice,text"`
+	Label   string   `yaml:"label"`
+	Default string   `yaml:"default"`
+	Min     float64  `yaml:"min"`
+	Max     float64  `yaml:"max"`
+	Step    float64  `yaml:"step"`
+	Choices []string `yaml:"choices"`
+}
+
+// Audio is the format of the model's sound.
+type Audio struct {
+	Rate     int `yaml:"rate"`
+	Channels int `yaml:"channels"`
+}
+
+// SetDefaults implements strictyaml.Defaulter.
+func (a *Audio) SetDefaults() { *a = Audio{Rate: 48000, Channels: 1} }
 
 // Cache gives the cache's sizes in tokens.
 type Cache struct {
