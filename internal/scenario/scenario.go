@@ -34,6 +34,7 @@ type Scenario struct {
 	Model    Model         `yaml:"model"`
 	// Clients are as written. Run Everyone.
 	Clients []Client `yaml:"clients" most:"1000"`
+	Checks  Checks   `yaml:"checks"`
 	// Expect is as written. Check Expectations.
 	Expect []Expectation `yaml:"expect"`
 
@@ -104,6 +105,14 @@ type ServerAction struct {
 	Down time.Duration `yaml:"down"`
 	// Worker counts from 0.
 	Worker int `yaml:"worker"`
+}
+
+// Checks tunes the checks of a user's own model.
+type Checks struct {
+	// Skip names the checks that do not run.
+	Skip []string `yaml:"skip"`
+	// Tolerance is how many levels a pixel of a replayed frame may differ by.
+	Tolerance *int `yaml:"tolerance"`
 }
 
 // Model is the pattern model's options.

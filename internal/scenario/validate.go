@@ -66,6 +66,7 @@ func (s *Scenario) Validate() error {
 	c.require(s.Fidelity == Full || s.Fidelity == Core, "fidelity", "use full or core")
 	c.server(&s.Server)
 	c.clients(s)
+	c.require(s.Checks.Tolerance == nil || *s.Checks.Tolerance >= 0 && *s.Checks.Tolerance <= 255, "checks.tolerance", "give 0 to 255 levels")
 	c.require(len(s.Expect) <= MaxExpectations, "expect", "there are more than the limit of %d", MaxExpectations)
 	if c.err != nil {
 		return c.err

@@ -17,6 +17,8 @@ type Result struct {
 	// Metrics has durations in seconds. A metric with no value is absent.
 	Metrics     map[string]float64
 	TraceSHA256 string
+	// FramesSHA256 covers the pixels of every frame that the model made.
+	FramesSHA256 string
 	// Story is the session-level trace, if it was asked for.
 	Story []trace.Event
 	// Marks counts the visits to each rare branch during this run.
@@ -54,4 +56,7 @@ type Failure struct {
 	// At is the moment that shows the fault best, and Context the events around it.
 	At      time.Duration
 	Context []trace.Event
+	// Check is set if Rule names a check of the model. Picture is then a PNG of the evidence, or nil.
+	Check   bool
+	Picture []byte
 }

@@ -37,6 +37,9 @@ func (f Failure) String() string {
 	case Expect, Golden, Rerun, Crash, Hang, Output:
 		return f.Message
 	}
+	if f.Check {
+		return fmt.Sprintf("check %q failed at %.3fs: %s", f.Rule, f.At.Seconds(), f.Message)
+	}
 	return fmt.Sprintf("invariant %q broke at %.3fs: %s", f.Rule, f.At.Seconds(), f.Message)
 }
 
@@ -113,8 +116,9 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Failures       []string           `json:"failures"`
 		SkippedLines   int                `json:"skipped_lines"`
 		TraceSHA256    string             `json:"trace_sha256"`
+		FramesSHA256   string             `json:"frames_sha256"`
 		VirtualSeconds float64            `json:"virtual_seconds"`
 		WallSeconds    float64            `json:"wall_seconds"`
 		Metrics        map[string]float64 `json:"metrics"`
-	}{1, filepath.Base(r.Name), r.Name, r.Seed, r.Fidelity, r.Passed(), failures, r.Skipped.Lines, r.TraceSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
+	}{1, filepath.Base(r.Name), r.Name, r.Seed, r.Fidelity, r.Passed(), failures, r.Skipped.Lines, r.TraceSHA256, r.FramesSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
 }
