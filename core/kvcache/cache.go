@@ -116,6 +116,9 @@ func (c *Cache) Begin(index int) error {
 	return c.moveTo(&ring)
 }
 
+// Rewind undoes the latest chunk, by the rules of Ring.Rewind. It copies nothing.
+func (c *Cache) Rewind() error { return c.ring.Rewind() }
+
 // Reset forgets every token and keeps the memory, so recorded graphs stay valid.
 func (c *Cache) Reset() error {
 	ring := c.ring
@@ -139,7 +142,7 @@ func (c *Cache) Write(layer int, keys, values device.Array) error {
 	if err := c.checkLayer(layer); err != nil {
 		return err
 	}
-	if c.ring.Next() == 0 {
+	if c.ring.Next() == 0 || c.ring.rewound {
 		return errors.New("call the cache's Begin before Write")
 	}
 	c.store.Into, c.store.Keys, c.store.Values = c.layers[layer], keys, values

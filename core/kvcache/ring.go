@@ -8,6 +8,7 @@
 package kvcache
 
 import (
+	"errors"
 	"fmt"
 	"math"
 
@@ -24,6 +25,8 @@ type Ring struct {
 	next int
 	// The latest write covers the rollout's tokens from start up to end.
 	start, end int
+	// rewound means that the next chunk takes the place of the latest write.
+	rewound bool
 }
 
 // NewRing returns an empty ring. The sizes are in tokens, and need not divide each other.
@@ -54,6 +57,10 @@ func (r *Ring) Next() int { return r.next }
 // rewrites that chunk, and any other is an error that changes nothing.
 func (r *Ring) Begin(index int) error {
 	switch {
+	case r.rewound && index == r.next:
+		r.next, r.rewound = r.next+1, false
+	case r.rewound:
+		return fmt.Errorf("the cache cannot take chunk %d: it was rewound, so chunk %d comes next", index, r.next)
 	case index == r.next:
 		r.next, r.start, r.end = r.next+1, r.end, r.end+r.chunk
 	case r.next == 0:
@@ -64,15 +71,27 @@ func (r *Ring) Begin(index int) error {
 	return nil
 }
 
+// Rewind undoes the latest chunk, so that Next returns its index again. Its
+// tokens stay visible until that chunk is written over them. Only one chunk can
+// be undone, since the tokens that it pushed out are gone.
+func (r *Ring) Rewind() error {
+	if r.next == 0 || r.rewound {
+		return errors.New("the cache has no chunk to rewind: it can undo only the latest, and only once")
+	}
+	r.next, r.rewound = r.next-1, true
+	return nil
+}
+
 // Reset forgets every token. Chunk 0 comes next.
-func (r *Ring) Reset() { r.next, r.start, r.end = 0, 0, 0 }
+func (r *Ring) Reset() { r.next, r.start, r.end, r.rewound = 0, 0, 0, false }
 
 // Prefill starts again with one write of any length. Chunk 0 comes after it.
 func (r *Ring) Prefill(tokens int) error {
 	if tokens <= 0 || tokens > math.MaxInt32 {
 		return fmt.Errorf("the cache cannot start from %d tokens", tokens)
 	}
-	r.next, r.start, r.end = 0, 0, tokens
+	r.Reset()
+	r.end = tokens
 	return nil
 }
 

@@ -96,6 +96,10 @@ func TestAnyRingFollowsAList(t *testing.T) {
 				trial.Reset()
 				trial.all = nil
 				err = trial.write(0)
+			case action == 14 && trial.Next() > 0:
+				if trial.all, err = trial.all[:len(trial.all)-trial.chunk], trial.Rewind(); err == nil {
+					err = trial.step(false)
+				}
 			case action == 18:
 				tokens := rapid.IntRange(1, 1500).Draw(t, "prefill")
 				if trial.all, err = nil, trial.Prefill(tokens); err == nil {
@@ -138,5 +142,18 @@ func TestRingRefusals(t *testing.T) {
 			}
 		}
 		check(ring.Begin(next))
+	}
+}
+
+func TestOnlyTheLatestChunkCanBeRewound(t *testing.T) {
+	ring, _ := kvcache.NewRing(1, 4, 2)
+	if ring.Rewind() == nil {
+		t.Error("an empty ring was rewound")
+	}
+	check(ring.Begin(0))
+	check(ring.Begin(1))
+	check(ring.Rewind())
+	if before := ring; ring.Next() != 1 || ring.Rewind() == nil || ring.Begin(0) == nil || ring.Begin(2) == nil || ring != before {
+		t.Errorf("after a rewind, the ring took something other than chunk 1: %+v", ring)
 	}
 }
