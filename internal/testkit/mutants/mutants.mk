@@ -1,0 +1,11 @@
+.PHONY: mutants
+
+SEED ?= 1
+SAMPLE ?= 100
+LIMIT ?= 60s
+MUTATED ?= ./core/session ./core/input ./internal/host/... ./internal/stream/... ./internal/transport/...
+TESTS ?= ./...
+
+mutants: toolchain ## Score the fuzzer and the tests on SAMPLE mechanical bugs, drawn by SEED
+	@go run ./internal/testkit/mutants --seed $(SEED) --sample $(SAMPLE) --limit $(LIMIT) \
+		--packages '$(MUTATED)' --tests '$(TESTS)' --only '$(ONLY)' $(if $(JOBS),--jobs $(JOBS))
