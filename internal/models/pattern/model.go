@@ -1,17 +1,16 @@
 package pattern
 
 import (
-	"cmp"
 	"context"
 	"math/rand/v2"
 	"slices"
-	"time"
 
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/tensor"
+	"github.com/worldtick/worldtick/internal/models/scripted"
 )
 
 const (
@@ -32,51 +31,26 @@ type Hooks struct {
 	Cached func(rollout int, rolled, mismatch bool)
 }
 
-// Model draws the test picture.
-type Model struct {
+// drawer draws the test picture, and takes no time of its own.
+type drawer struct {
 	options Options
-	clock   clock.Clock
-	random  *rand.Rand
 	hooks   Hooks
-	faults  map[int]Fault
 	painter *painter
 	spare   chan *buffer
 	started int
 }
 
-// New returns the model, or the error of Options.Validate. The source draws the step jitter.
-func New(options Options, clk clock.Clock, source rand.Source, hooks Hooks) (*Model, error) {
+// New returns the model with its call times and faults, or the error of
+// Options.Validate. The source draws the step jitter.
+func New(options Options, clk clock.Clock, source rand.Source, hooks Hooks) (*scripted.Model, error) {
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	return &Model{
-		options: options,
-		clock:   clk,
-		random:  rand.New(source),
-		hooks:   hooks,
-		faults:  mergeFaults(options.Faults),
-		spare:   make(chan *buffer, spareBuffers),
-	}, nil
-}
-
-// mergeFaults lets several faults name one step. Their stalls add up.
-func mergeFaults(faults []Fault) map[int]Fault {
-	merged := make(map[int]Fault, len(faults))
-	for _, fault := range faults {
-		earlier := merged[fault.Step]
-		merged[fault.Step] = Fault{
-			Error: cmp.Or(earlier.Error, fault.Error),
-			Fatal: earlier.Fatal || fault.Fatal,
-			Panic: cmp.Or(earlier.Panic, fault.Panic),
-			Stall: earlier.Stall + fault.Stall,
-			Empty: earlier.Empty || fault.Empty,
-		}
-	}
-	return merged
+	return scripted.Wrap(&drawer{options: options, hooks: hooks, spare: make(chan *buffer, spareBuffers)}, options.Calls, clk, source), nil
 }
 
 // Describe implements model.Model.
-func (m *Model) Describe(context.Context) (model.Info, error) {
+func (m *drawer) Describe(context.Context) (model.Info, error) {
 	return m.options.info(), nil
 }
 
@@ -113,42 +87,24 @@ func (o *Options) info() model.Info {
 }
 
 // Load implements model.Model.
-func (m *Model) Load(context.Context) error {
+func (m *drawer) Load(context.Context) error {
 	m.painter = newPainter(m.options.Size, m.options.Layout, m.options.DType)
 	return nil
 }
 
 // Start implements model.Model.
-func (m *Model) Start(ctx context.Context, _ model.Start) (model.Rollout, error) {
-	if err := m.waitUntil(ctx, m.clock.Now().Add(m.options.StartTime)); err != nil {
-		return nil, err
-	}
+func (m *drawer) Start(context.Context, model.Start) (model.Rollout, error) {
 	tokens, err := newTokenStore(m.options.Cache)
 	if err != nil {
 		return nil, err
 	}
 	number := m.started
 	m.started++
-	return withOptions(&rollout{model: m, number: number, tokens: tokens, fields: map[string]any{"rollout": number}}), nil
+	return &rollout{model: m, number: number, tokens: tokens, fields: map[string]any{"rollout": number}}, nil
 }
 
 // Close implements model.Model.
-func (m *Model) Close() error { return nil }
-
-func (m *Model) waitUntil(ctx context.Context, deadline time.Time) error {
-	left := m.clock.Until(deadline)
-	if left <= 0 {
-		return ctx.Err()
-	}
-	timer := m.clock.Timer(left)
-	defer timer.Stop()
-	select {
-	case <-timer.C:
-		return nil
-	case <-ctx.Done():
-		return ctx.Err()
-	}
-}
+func (m *drawer) Close() error { return nil }
 
 // buffer is the memory of one chunk.
 type buffer struct {
@@ -158,7 +114,7 @@ type buffer struct {
 }
 
 // draw returns a chunk with one frame for each stamp.
-func (m *Model) draw(stamps []Stamp) model.Chunk {
+func (m *drawer) draw(stamps []Stamp) model.Chunk {
 	if len(stamps) == 0 {
 		return model.Chunk{}
 	}
@@ -179,7 +135,7 @@ func (m *Model) draw(stamps []Stamp) model.Chunk {
 	return chunk
 }
 
-func (m *Model) takeBuffer() *buffer {
+func (m *drawer) takeBuffer() *buffer {
 	select {
 	case b := <-m.spare:
 		return b

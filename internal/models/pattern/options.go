@@ -7,6 +7,7 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/core/timeline"
+	"github.com/worldtick/worldtick/internal/models/scripted"
 )
 
 // Options are the keys under "model" in a scenario, and those of --model-opt.
@@ -25,25 +26,16 @@ type Options struct {
 	DType         tensor.DType  `yaml:"dtype"`
 	Cache         Cache         `yaml:"cache"`
 
-	StepTime   time.Duration `yaml:"step_time"`
-	StepJitter time.Duration `yaml:"step_jitter"`
-	// StepTimes, if set, give a rollout's first attempts their own times.
-	StepTimes []time.Duration `yaml:"step_times"`
-	// BatchTime is what each further session adds to a batched step. Nil means no batches.
-	BatchTime *time.Duration `yaml:"batch_time"`
+	scripted.Calls `yaml:",inline"`
 	// Steps is how many steps complete a rollout. Nil is endless.
-	Steps  *int    `yaml:"steps"`
-	Faults []Fault `yaml:"faults"`
+	Steps *int `yaml:"steps"`
 
 	// EarlyFrames of each chunk are handed over before the rest, at their share of the step's time.
 	EarlyFrames int `yaml:"early_frames"`
 	// FlushFrames come out of the last flush.
-	FlushFrames int `yaml:"flush_frames"`
-	// AfterTime is the work after each step's frames have left.
-	AfterTime time.Duration `yaml:"after_time"`
-	StartTime time.Duration `yaml:"start_time"`
-	AutoStart bool          `yaml:"auto_start"`
-	StayOpen  bool          `yaml:"stay_open"`
+	FlushFrames int  `yaml:"flush_frames"`
+	AutoStart   bool `yaml:"auto_start"`
+	StayOpen    bool `yaml:"stay_open"`
 
 	// Events and StartInputs name further text events, and start inputs that take
 	// any text. They change nothing, and let another model's recording run.
@@ -60,6 +52,8 @@ type Options struct {
 	LivePrompt bool       `yaml:"live_prompt"`
 	// Audio, if set, gives the model sound.
 	Audio *Audio `yaml:"audio"`
+	// Seeded makes the picture depend on the rollout's seed.
+	Seeded bool `yaml:"seeded"`
 }
 
 // Control declares an input.Control. Default is read as a value of its Kind.
@@ -90,18 +84,8 @@ type Cache struct {
 	Chunk  int `yaml:"chunk"`
 }
 
-// Fault spoils one step, counted among a rollout's attempts from 0.
-type Fault struct {
-	Step int `yaml:"step"`
-	// Error fails the step, for good if Fatal is set.
-	Error string `yaml:"error"`
-	Fatal bool   `yaml:"fatal"`
-	Panic string `yaml:"panic"`
-	// Stall is added to the step's time.
-	Stall time.Duration `yaml:"stall"`
-	// Empty makes the step return no frames.
-	Empty bool `yaml:"empty"`
-}
+// Fault spoils one step.
+type Fault = scripted.Fault
 
 // DefaultOptions returns the default model of a scenario.
 func DefaultOptions() Options {
@@ -114,6 +98,6 @@ func DefaultOptions() Options {
 		DeclareLayout: true,
 		DType:         tensor.Float32,
 		Cache:         Cache{Window: 21, Chunk: 3},
-		StepTime:      300 * time.Millisecond,
+		Calls:         scripted.Calls{StepTime: 300 * time.Millisecond},
 	}
 }

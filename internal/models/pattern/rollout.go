@@ -1,17 +1,17 @@
 package pattern
 
 import (
+	"cmp"
 	"context"
-	"errors"
 	"slices"
-	"time"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/timeline"
 )
 
 type rollout struct {
-	model  *Model
+	model  *drawer
 	number int
 	fields map[string]any
 	tokens *tokenStore
@@ -33,65 +33,43 @@ func (r *rollout) Next() (frames int, ok bool) {
 	return options.Frames, true
 }
 
-func (r *rollout) Step(ctx context.Context, step *model.Step) (model.Chunk, error) {
-	began := r.model.clock.Now()
-	fault := r.model.faults[step.Index]
-	took := r.stepTime(step.Index) + fault.Stall
+func (r *rollout) InputRate() timeline.Rate {
+	return *cmp.Or(r.model.options.InputFPS, &r.model.options.FPS)
+}
+
+func (r *rollout) NextInputFrames() int {
+	frames, _ := r.Next()
+	return *cmp.Or(r.model.options.InputFrames, &frames)
+}
+
+func (r *rollout) SteadyOutputFrames() int {
+	return *cmp.Or(r.model.options.SteadyOutputFrames, &r.model.options.Frames)
+}
+
+func (r *rollout) Step(_ context.Context, step *model.Step) (model.Chunk, error) {
 	stamps := r.stampFrames(&step.Input, step.Frames)
-	if fault.Error != "" || fault.Panic != "" {
-		return model.Chunk{}, r.fail(ctx, began.Add(took), fault)
-	}
-	if fault.Empty {
-		stamps = nil
-	}
 	if early := min(r.model.options.EarlyFrames, len(stamps)); early > 0 {
-		share := took / time.Duration(len(stamps)) * time.Duration(early)
-		chunk, err := r.deliver(ctx, stamps[:early], began.Add(share))
-		if err == nil {
-			err = step.Emit(chunk)
-		}
-		if err != nil {
+		if err := step.Emit(r.deliver(stamps[:early])); err != nil {
 			return model.Chunk{}, err
 		}
 		stamps = stamps[early:]
-	}
-	chunk, err := r.deliver(ctx, stamps, began.Add(took))
-	if err != nil {
-		return model.Chunk{}, err
 	}
 	rolled, mismatch := r.tokens.write(r.steps)
 	if cached := r.model.hooks.Cached; cached != nil {
 		cached(r.number, rolled, mismatch)
 	}
 	r.steps++
-	return chunk, nil
+	return r.deliver(stamps), nil
+}
+
+// Missed implements scripted.Witness, so that later frames answer for the presses of a failed step.
+func (r *rollout) Missed(step *model.Step) { r.stampFrames(&step.Input, step.Frames) }
+
+func (r *rollout) Flush(context.Context) (model.Chunk, error) {
+	return r.deliver(r.blankStamps(r.model.options.FlushFrames)), nil
 }
 
 func (r *rollout) Close() error { return r.tokens.close() }
-
-func (r *rollout) stepTime(attempt int) time.Duration {
-	options := &r.model.options
-	switch {
-	case attempt < len(options.StepTimes):
-		return options.StepTimes[attempt]
-	case options.StepJitter > 0:
-		return options.StepTime + time.Duration(r.model.random.Int64N(int64(options.StepJitter)))
-	}
-	return options.StepTime
-}
-
-func (r *rollout) fail(ctx context.Context, at time.Time, fault Fault) error {
-	if err := r.model.waitUntil(ctx, at); err != nil {
-		return err
-	}
-	if fault.Panic != "" {
-		panic(fault.Panic)
-	}
-	if fault.Fatal {
-		return model.Fatal(errors.New(fault.Error))
-	}
-	return errors.New(fault.Error)
-}
 
 // blankStamps returns stamps for the next frames that show the input as it last stood.
 func (r *rollout) blankStamps(frames int) []Stamp {
@@ -131,16 +109,12 @@ func (r *rollout) stampFrames(sample *input.Sample, frames int) []Stamp {
 	return stamps
 }
 
-// deliver draws frames at once and returns them at a deadline, so that drawing counts towards the step's time.
-func (r *rollout) deliver(ctx context.Context, stamps []Stamp, at time.Time) (model.Chunk, error) {
+func (r *rollout) deliver(stamps []Stamp) model.Chunk {
 	chunk := r.model.draw(stamps)
-	if err := r.model.waitUntil(ctx, at); err != nil {
-		return model.Chunk{}, err
-	}
 	if drew := r.model.hooks.Drew; drew != nil && len(stamps) > 0 {
 		drew(r.number, stamps)
 	}
 	r.frames += len(stamps)
 	chunk.Fields = r.fields
-	return chunk, nil
+	return chunk
 }

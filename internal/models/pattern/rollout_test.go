@@ -10,43 +10,10 @@ import (
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/core/timeline"
 )
 
 func collect(into *[]Stamp) Hooks {
 	return Hooks{Drew: func(_ int, stamps []Stamp) { *into = append(*into, stamps...) }}
-}
-
-func has[Interface any](rollout model.Rollout) bool {
-	_, ok := rollout.(Interface)
-	return ok
-}
-
-func TestOptionalInterfacesFollowTheirOptions(t *testing.T) {
-	set := []func(*Options){
-		func(o *Options) { o.InputFPS = new(timeline.FPS(8)) },
-		func(o *Options) { o.InputFrames = new(6) },
-		func(o *Options) { o.SteadyOutputFrames = new(16) },
-		func(o *Options) { o.AfterTime = time.Second },
-		func(o *Options) { o.FlushFrames = 2 },
-	}
-	present := []func(model.Rollout) bool{
-		has[model.InputRater], has[model.InputCounter], has[model.OutputCounter], has[model.Finisher], has[model.Flusher],
-	}
-	for bits := range 1 << len(set) {
-		options := instant()
-		for i := range set {
-			if bits&(1<<i) != 0 {
-				set[i](&options)
-			}
-		}
-		rollout := start(t, options, Hooks{})
-		for i := range present {
-			if present[i](rollout) != (bits&(1<<i) != 0) {
-				t.Errorf("with options %05b, interface %d is wrongly there or missing", bits, i)
-			}
-		}
-	}
 }
 
 func TestStampsFollowTheInput(t *testing.T) {

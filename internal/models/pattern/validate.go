@@ -100,6 +100,9 @@ func (o *Options) checkSteps(c *checker) {
 	c.duration("step_jitter", o.StepJitter)
 	c.duration("after_time", o.AfterTime)
 	c.duration("start_time", o.StartTime)
+	if o.BatchTime != nil {
+		c.duration("batch_time", *o.BatchTime)
+	}
 	for i, took := range o.StepTimes {
 		c.duration(fmt.Sprintf("step_times.%d", i), took)
 	}
@@ -111,6 +114,6 @@ func (o *Options) checkSteps(c *checker) {
 		c.require(fault.Step >= 0, key+".step", "is %d; steps count from 0", fault.Step)
 		c.duration(key+".stall", fault.Stall)
 		c.require(!fault.Fatal || fault.Error != "", key+".fatal", "needs an error to go with it")
-		c.require(fault != Fault{Step: fault.Step}, key, "does nothing; give it an error, a panic, a stall or empty")
+		c.require(fault != Fault{Step: fault.Step, Remake: fault.Remake}, key, "does nothing; give it an error, a panic, a stall or empty")
 	}
 }

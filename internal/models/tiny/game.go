@@ -2,6 +2,7 @@ package tiny
 
 import (
 	"context"
+	"image"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
@@ -46,12 +47,18 @@ type game struct {
 	stream *stream
 	scene  scene
 	state  state
+	// before is the game as the latest step found it.
+	before struct {
+		state state
+		trail []image.Point
+	}
 }
 
 func (g *game) Next() (frames int, ok bool) { return tickFrames, true }
 
 func (g *game) Step(_ context.Context, step *model.Step) (model.Chunk, error) {
 	began := g.model.clock.Now()
+	g.before.state, g.before.trail = g.state, append(g.before.trail[:0], g.scene.trail...)
 	next, err := g.stream.predict(keyOf(&step.Input), g.state)
 	if err != nil {
 		// The cache may hold part of the tick.
@@ -73,6 +80,12 @@ func (g *game) Step(_ context.Context, step *model.Step) (model.Chunk, error) {
 			{Name: "paint", Took: g.model.clock.Since(predicted)},
 		},
 	}, nil
+}
+
+// Rewind implements model.Rewinder.
+func (g *game) Rewind(context.Context) error {
+	g.state, g.scene.trail = g.before.state, append(g.scene.trail[:0], g.before.trail...)
+	return g.stream.cache.Rewind()
 }
 
 func (g *game) Close() error { return g.stream.close() }

@@ -125,7 +125,6 @@ type stream struct {
 	network *network
 	cache   *kvcache.Cache
 	graph   device.Graph
-	chunks  int
 }
 
 // newStream tells the network its rules, for the only time. They stay in the sink.
@@ -155,10 +154,9 @@ func (n *network) newStream(options Options, chosen rules) (*stream, error) {
 
 // feed takes each token's first id, and then each token's second.
 func (s *stream) feed(ids [tickFields]int32) error {
-	if err := errors.Join(s.network.device.Upload(s.network.ids, device.Bytes(ids[:])), s.cache.Begin(s.chunks)); err != nil {
+	if err := errors.Join(s.network.device.Upload(s.network.ids, device.Bytes(ids[:])), s.cache.Begin(s.cache.Ring().Next())); err != nil {
 		return err
 	}
-	s.chunks++
 	return s.graph.Launch()
 }
 

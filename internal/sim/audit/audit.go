@@ -129,7 +129,7 @@ func (a *Auditor) Cached(_ int, rolled, mismatch bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	if rolled && a.calls.running { // which a warm-up does not set
-		a.count("cache_rolls", 1)
+		a.calls.rolls++
 	}
 	if mismatch {
 		a.count("cache_mismatches", 1)

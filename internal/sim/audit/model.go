@@ -19,6 +19,8 @@ type callLedger struct {
 	// idleAt is when the latest call returned.
 	idleAt           time.Duration
 	rollouts, closes int
+	// rolls of the cache count once their step has ended.
+	rolls int
 	// lent counts the chunks whose memory has not been given back.
 	lent atomic.Int64
 }
@@ -40,7 +42,7 @@ func (a *Auditor) call() (end func()) {
 		if a.calls.running || a.calls.closes > 0 {
 			a.Broke(NoStepAfterEnd, "the model was called during another call, or after its Close")
 		}
-		a.calls.running = true
+		a.calls.running, a.calls.rolls = true, 0
 	})
 	return func() {
 		a.locked(func() { a.calls.running, a.calls.idleAt = false, a.loop.Now() })
@@ -156,7 +158,12 @@ func (r *rollout) Step(ctx context.Context, step *model.Step) (model.Chunk, erro
 		r.book.locked(func() { r.ruined = model.IsFatal(err) })
 		return chunk, err
 	}
-	r.book.locked(func() { r.failures, r.prompt = 0, step.Input.Prompt })
+	r.book.locked(func() {
+		r.failures, r.prompt = 0, step.Input.Prompt
+		if r.book.calls.rolls > 0 {
+			r.book.count("cache_rolls", r.book.calls.rolls)
+		}
+	})
 	return r.handOver(chunk), nil
 }
 

@@ -30,29 +30,37 @@ type Drawing interface {
 type PatternOracle struct {
 	size      media.Size
 	reference *pattern.Reference
-	stamps    []pattern.Stamp
-	rgb       []byte
-	want      *media.I420
+	// drawn holds each rollout's latest frames until they are handed over.
+	drawn map[int][]stamped
+	rgb   []byte
+	want  *media.I420
 }
 
 // NewPatternOracle returns the oracle for the pattern model at one size.
 func NewPatternOracle(size media.Size) *PatternOracle {
-	return &PatternOracle{size: size, reference: pattern.NewReference(size), want: media.NewI420(size.Width, size.Height)}
+	return &PatternOracle{size: size, drawn: map[int][]stamped{}, reference: pattern.NewReference(size), want: media.NewI420(size.Width, size.Height)}
 }
 
 // Drew is the model's hook of that name.
-func (o *PatternOracle) Drew(_ int, stamps []pattern.Stamp) {
-	o.stamps = append(o.stamps[:0], stamps...)
+func (o *PatternOracle) Drew(rollout int, stamps []pattern.Stamp) {
+	all := make([]stamped, len(stamps))
+	for i, stamp := range stamps {
+		all[i] = stamped{o, stamp}
+	}
+	o.drawn[rollout] = all
 }
 
 // Drawings implements Oracle.
-func (o *PatternOracle) Drawings(*model.Chunk) []Drawing {
-	drawings, all := make([]Drawing, len(o.stamps)), make([]stamped, len(o.stamps))
-	for i, stamp := range o.stamps {
-		all[i] = stamped{o, stamp}
+func (o *PatternOracle) Drawings(chunk *model.Chunk) []Drawing {
+	rollout, _ := chunk.Fields["rollout"].(int)
+	all := o.drawn[rollout]
+	if delete(o.drawn, rollout); len(chunk.Tensor.Shape) == 0 {
+		return nil
+	}
+	drawings := make([]Drawing, len(all))
+	for i := range all {
 		drawings[i] = &all[i]
 	}
-	o.stamps = o.stamps[:0]
 	return drawings
 }
 

@@ -1,0 +1,62 @@
+// Package scripted gives any model a scenario's call times and faults.
+package scripted
+
+import (
+	"cmp"
+	"time"
+)
+
+// Calls says how long a model's calls take, and which go wrong. A call that
+// takes longer by itself keeps its own time.
+type Calls struct {
+	StepTime   time.Duration `yaml:"step_time"`
+	StepJitter time.Duration `yaml:"step_jitter"`
+	// StepTimes, if set, give a rollout's first attempts their own times.
+	StepTimes []time.Duration `yaml:"step_times"`
+	// BatchTime is the cost of each further session in a batch. Nil is a whole step.
+	BatchTime *time.Duration `yaml:"batch_time"`
+	// AfterTime is the work after each step's frames have left.
+	AfterTime time.Duration `yaml:"after_time"`
+	StartTime time.Duration `yaml:"start_time"`
+	Faults    []Fault       `yaml:"faults"`
+}
+
+// Fault spoils one step, counted among a rollout's attempts from 0.
+type Fault struct {
+	Step int `yaml:"step"`
+	// Remake spoils the step when it is made again after a rewind, and not its first making.
+	Remake bool `yaml:"remake"`
+	// Error fails the step, for good if Fatal is set.
+	Error string `yaml:"error"`
+	Fatal bool   `yaml:"fatal"`
+	Panic string `yaml:"panic"`
+	// Stall is added to the step's time.
+	Stall time.Duration `yaml:"stall"`
+	// Empty makes the step return no frames.
+	Empty bool `yaml:"empty"`
+}
+
+func (f *Fault) fails() bool { return f.Error != "" || f.Panic != "" }
+
+// occasion names one making of a step.
+type occasion struct {
+	step   int
+	remake bool
+}
+
+// mergeFaults lets several faults name one step. Their stalls add up.
+func mergeFaults(faults []Fault) map[occasion]Fault {
+	merged := make(map[occasion]Fault, len(faults))
+	for _, fault := range faults {
+		when := occasion{fault.Step, fault.Remake}
+		earlier := merged[when]
+		merged[when] = Fault{
+			Error: cmp.Or(earlier.Error, fault.Error),
+			Fatal: earlier.Fatal || fault.Fatal,
+			Panic: cmp.Or(earlier.Panic, fault.Panic),
+			Stall: earlier.Stall + fault.Stall,
+			Empty: earlier.Empty || fault.Empty,
+		}
+	}
+	return merged
+}
