@@ -1,6 +1,9 @@
 package media
 
-import "image"
+import (
+	"fmt"
+	"image"
+)
 
 // I420 is a BT.601 limited-range picture with chroma at half resolution.
 // Its size is even: an odd source is padded by repeating its edge.
@@ -59,4 +62,27 @@ type Frames interface {
 	Size() (width, height int)
 	// ToI420 converts one frame into dst, which comes from NewI420 for Size.
 	ToI420(index int, dst *I420) error
+}
+
+// ToRGB writes one frame into dst as [Video.ToRGB] does. Frames other than a
+// Video go through I420, so their colour has half the resolution.
+func ToRGB(frames Frames, index int, dst []byte) error {
+	if video, ok := frames.(*Video); ok {
+		return video.ToRGB(index, dst)
+	}
+	width, height := frames.Size()
+	if len(dst) != width*height*3 {
+		return fmt.Errorf("a %dx%d frame needs %d bytes of RGB, not %d", width, height, width*height*3, len(dst))
+	}
+	picture := NewI420(width, height)
+	if err := frames.ToI420(index, picture); err != nil {
+		return err
+	}
+	for y := range height {
+		for x := range width {
+			pixel := dst[(y*width+x)*3:]
+			pixel[0], pixel[1], pixel[2] = picture.RGBAt(x, y)
+		}
+	}
+	return nil
 }
