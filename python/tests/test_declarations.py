@@ -61,11 +61,3 @@ def test_a_start_input_is_read_as_its_own_kind():
         start.number("prompt")
     with pytest.raises(KeyError, match=r"declares \['prompt', 'image'\]"):
         start.text("promt")
-
-
-def test_a_model_run_by_hand_says_how_to_start_it(monkeypatch):
-    monkeypatch.delenv("WORLDTICK_SOCKET", raising=False)
-    model = wt.Model()
-    model.info = INFO
-    with pytest.raises(SystemExit, match="worldtick serve -- python"):
-        wt.serve(model)

@@ -6,15 +6,19 @@ Subclass `Model`, give it an `Info`, write `reset` and `step`, call `serve`, and
 
 from ._info import (
     DEFAULT_KEYS,
+    Audio,
     Camera,
     ChoiceInput,
     FileInput,
     Info,
+    IntegerInput,
     NumberInput,
+    SwitchInput,
     Tailoring,
     TextEvent,
     TextInput,
 )
+from ._launch import Launched, launch
 from ._model import Model, Retryable, Rollout
 from ._routes import Request, Response
 from ._serve import serve
@@ -23,6 +27,7 @@ from ._step import Drive, Event, Frames, Segment, Step
 
 __all__ = [
     "DEFAULT_KEYS",
+    "Audio",
     "Camera",
     "ChoiceInput",
     "Drive",
@@ -30,6 +35,8 @@ __all__ = [
     "FileInput",
     "Frames",
     "Info",
+    "IntegerInput",
+    "Launched",
     "Model",
     "NumberInput",
     "Request",
@@ -39,9 +46,11 @@ __all__ = [
     "Segment",
     "Start",
     "Step",
+    "SwitchInput",
     "Tailoring",
     "TextEvent",
     "TextInput",
     "Upload",
+    "launch",
     "serve",
 ]

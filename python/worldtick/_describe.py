@@ -1,6 +1,7 @@
 """Checks declarations, and puts them in the protocol's form."""
 
 import base64
+import math
 import mimetypes
 import numbers
 from collections.abc import Collection, Mapping
@@ -13,15 +14,19 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ._info import (
+    Audio,
     Camera,
     ChoiceInput,
     FileInput,
     Info,
+    InputPolicy,
+    IntegerInput,
     Layout,
     NumberInput,
     Range,
     Rate,
     StartInput,
+    SwitchInput,
     Tailoring,
     TextEvent,
     TextInput,
@@ -30,17 +35,27 @@ from ._wire import Body
 
 T = TypeVar("T")
 
+CHOICES = {
+    "layout": get_args(Layout),
+    "range": get_args(Range),
+    "input_policy": (None, *get_args(InputPolicy)),
+}
+WARM_UNTIL_SETTLED = -1
+
 
 def describe(info: Info) -> Body:
     """Return the result of "describe"."""
     if not isinstance(info.keys, Mapping):
         raise TypeError('Info.keys must map each key to its label, like {"w": "Forward"}')
-    if not isinstance(info.warmup_chunks, numbers.Integral) or info.warmup_chunks < 0:
-        raise ValueError(f"Info.warmup_chunks is {info.warmup_chunks!r}; it must be 0, 1, 2...")
-    for name, valid in ("layout", get_args(Layout)), ("range", get_args(Range)):
+    if not isinstance(info.unchecked, Mapping):
+        raise TypeError('Info.unchecked must map each check to a reason, like {"replay": "..."}')
+    warmup = info.warmup_chunks
+    if warmup is not None and (not isinstance(warmup, numbers.Integral) or warmup < 0):
+        raise ValueError(f"Info.warmup_chunks is {warmup!r}; it must be None, 0, 1, 2...")
+    for name, valid in CHOICES.items():
         if getattr(info, name) not in valid:
             raise ValueError(f"Info.{name} is {getattr(info, name)!r}; use one of {valid}")
-    for name in "first_frames", "steps":
+    for name in "first_frames", "steps", "max_batch":
         optional_count(f"Info.{name}", getattr(info, name))
     needs = {"camera": info.camera is not None, "driving": info.driving}
     keys = _list_of(str, "Info.keys", list(info.keys))
@@ -54,8 +69,21 @@ def describe(info: Info) -> Body:
         "frames": count("Info.frames", info.frames),
         "keys": [{"name": key, "label": str(info.keys[key] or key)} for key in keys],
         "needs": [name for name, needed in needs.items() if needed],
+        "opposed": None if info.opposed is None else _opposed(info.opposed),
+        "mouse": bool(info.mouse),
+        "pointer": bool(info.pointer),
+        "gamepad": bool(info.gamepad),
+        "live_prompt": bool(info.live_prompt),
+        "controls": [_control(one) for one in _list_of(StartInput, "Info.controls", info.controls)],
+        "audio": None if info.audio is None else _audio(_one(Audio, "Info.audio", info.audio)),
+        "input_policy": info.input_policy,
+        "unchecked": {
+            str(check): _one(str, f"the reason in Info.unchecked[{check!r}]", reason)
+            for check, reason in info.unchecked.items()
+        },
+        "max_batch": info.max_batch,
         "max_rollouts": count("Info.max_rollouts", info.max_rollouts),
-        "warmup_chunks": info.warmup_chunks,
+        "warmup_chunks": WARM_UNTIL_SETTLED if warmup is None else warmup,
         "start_inputs": [_start_input(field) for field in start_inputs],
         "auto_start": bool(info.auto_start),
         "stay_open": bool(info.stay_open),
@@ -118,6 +146,58 @@ def _event(event: TextEvent) -> Body:
     return {name: _one(str, f"TextEvent.{name}", text) for name, text in asdict(event).items()}
 
 
+def _opposed(groups: object) -> list[list[str]]:
+    if isinstance(groups, str) or not isinstance(groups, Collection):
+        raise TypeError(f'Info.opposed is {groups!r:.80}; write it like [("w", "s"), ("a", "d")]')
+    return [_list_of(str, "a group in Info.opposed", group) for group in groups]
+
+
+def _audio(audio: Audio) -> Body:
+    return {name: count(f"Audio.{name}", value) for name, value in asdict(audio).items()}
+
+
+def _control(field: StartInput) -> Body:
+    name = _one(str, "a control's name", field.name)
+    default = f"the default of {name!r}"
+    body: Body = {"name": name, "label": _one(str, f"the label of {name!r}", field.label or name)}
+    match field:
+        case NumberInput():
+            value, low, high = _bounded(field)
+            body |= {"kind": "number", "default": float(value), "min": low, "max": high}
+            return body | {"step": float(field.step or 0)}
+        case IntegerInput():
+            value, low, high = _bounded(field)
+            return body | {"kind": "integer", "default": int(value), "min": low, "max": high}
+        case SwitchInput():
+            return body | {"kind": "switch", "default": _one(bool, default, field.default)}
+        case ChoiceInput():
+            choices = _list_of(str, f"the choices of {name!r}", field.choices)
+            first = _one(str, default, field.default) or next(iter(choices), "")
+            return body | {"kind": "choice", "default": first, "choices": choices}
+        case TextInput():
+            return body | {"kind": "text", "default": _one(str, default, field.default)}
+    raise TypeError(
+        f"control {name!r} is a {type(field).__name__}; "
+        "use a NumberInput, IntegerInput, SwitchInput, ChoiceInput or TextInput"
+    )
+
+
+def _bounded(field: NumberInput | IntegerInput) -> tuple[float, float, float]:
+    """Return a number's default, least and greatest value. Two zeros mean no bounds."""
+    try:
+        low, high = (0, 0) if field.between is None else field.between
+        values = [float(field.default), float(low), float(high)]
+    except (TypeError, ValueError):
+        values = [math.nan]
+    whole = isinstance(field, IntegerInput)
+    if not all(math.isfinite(value) and (value.is_integer() or not whole) for value in values):
+        raise ValueError(
+            f"{field.name!r} has default={field.default!r} and between={field.between!r}; "
+            f"give {'whole' if whole else 'finite'} numbers, like default=2, between=(1, 10)"
+        )
+    return field.default, values[1], values[2]
+
+
 def _folder(path: Path) -> str:
     if not path.is_dir():
         raise NotADirectoryError(f"Info.assets must be a folder, and {path.resolve()} is not")
@@ -138,9 +218,12 @@ def _kind(field: StartInput) -> Body:
     match field:
         case TextInput():
             return {"kind": "text", "text": _one(str, default, field.default)}
-        case NumberInput():
-            low, high = map(float, field.between or (0, 0))
-            return {"kind": "number", "number": float(field.default), "min": low, "max": high}
+        case NumberInput() | IntegerInput():
+            value, low, high = _bounded(field)
+            return {"kind": "number", "number": float(value), "min": low, "max": high}
+        case SwitchInput():
+            state = "on" if field.default else "off"
+            return {"kind": "choice", "text": state, "choices": ["off", "on"]}
         case ChoiceInput():
             choices = _list_of(str, f"the choices of {field.name!r}", field.choices)
             return {"kind": "choice", "text": _one(str, default, field.default), "choices": choices}

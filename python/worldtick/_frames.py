@@ -1,4 +1,4 @@
-"""Copies a tensor into shared memory, once, in the order in which it lies in its own."""
+"""Puts a step's output in the protocol's form. Frames are copied once, in their memory's order."""
 
 import math
 import mmap
@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from . import _torch
+from ._info import Audio
 from ._wire import Body
 
 Lease = Callable[[int], tuple[int, mmap.mmap]]
@@ -27,11 +29,33 @@ def write_frames(frames: Any, lease: Lease) -> Body | None:
         )
     if math.prod(frames.shape) == 0:
         return None
-    torch = sys.modules.get("torch")
-    if torch and isinstance(frames, torch.Tensor):
-        return _write_tensor(torch, frames.detach(), lease)
+    if _torch.is_tensor(frames):
+        return _write_tensor(sys.modules["torch"], frames.detach(), lease)
     # CuPy refuses an implicit copy to the host.
     return _write_array(frames.get() if hasattr(frames, "get") else np.asarray(frames), lease)
+
+
+def audio_bytes(samples: Any, declared: Audio | None) -> bytes:
+    """Return a step's sound as interleaved little-endian float32."""
+    if samples is None:
+        return b""
+    if declared is None:
+        raise TypeError("step.audio needs audio=worldtick.Audio(...) in the model's Info")
+    if _torch.is_tensor(samples):
+        samples = samples.detach().cpu()
+        samples = samples.float() if samples.is_floating_point() else samples
+    array = np.asarray(samples)
+    if array.size == 0:
+        return b""
+    if array.dtype == np.int16:
+        array = array / 32768
+    if array.dtype.kind != "f":
+        raise TypeError(f"step.audio has dtype {array.dtype}; give floats in -1..1, or int16")
+    if (array[:, None] if array.ndim == 1 else array).shape[1:] != (declared.channels,):
+        raise ValueError(
+            f"step.audio has shape {list(array.shape)}; give [samples, {declared.channels}]"
+        )
+    return array.astype("<f4", copy=False).tobytes()
 
 
 def _write_array(array: Any, lease: Lease) -> Body:

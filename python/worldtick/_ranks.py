@@ -1,4 +1,4 @@
-"""Keeps the ranks of a torchrun in step. It is imported only when there are several."""
+"""Keeps the ranks of a torchrun in step. It is imported only under torchrun."""
 
 import os
 import pickle
@@ -8,6 +8,7 @@ from datetime import timedelta
 import torch
 import torch.distributed as dist
 
+from . import _torch
 from ._handler import Handler
 from ._model import Model
 from ._signals import Failure, Signal
@@ -62,6 +63,8 @@ class Ranks:
 
     def agree(self, failure: Failure | None) -> Failure | None:
         """Return the worst of what became of the latest signal on any rank."""
+        # NCCL returns once a collective is queued, and its peer may never join it.
+        _torch.synchronize()
         failed = torch.tensor([int(failure is not None)], device="cpu")
         pending = dist.all_reduce(failed, group=self._group, async_op=True)
         if failure is None:
@@ -80,13 +83,22 @@ class Ranks:
             for rank, one in enumerate(outcomes)
             if one
         ]
-        return min(failures, key=lambda one: one.retryable)
+        worst = min(failures, key=lambda one: one.retryable)
+        self._check_collectives(worst)
+        return worst
+
+    def _check_collectives(self, failure: Failure) -> None:
+        """Raise if the failure left a rank with a collective that another never began."""
+        try:
+            dist.barrier(async_op=True).wait(STRAGGLER_TIMEOUT)
+        except RuntimeError:
+            raise LeftBehindError(f"a collective was left open by {failure.message}") from None
 
     def follow(self, model: Model) -> None:
         """On another rank, do as rank 0 says until it says to exit."""
         handler = Handler(model, self)
         while (order := self.receive())[0] is not Signal.EXIT:
-            handler.run(*order, emit=lambda _: None)
+            handler.run(*order, emit=lambda *_: None)
 
     def close(self) -> None:
         """Leave the group, unless the model already has."""

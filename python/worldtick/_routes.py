@@ -19,6 +19,8 @@ class Request:
     headers: Mapping[str, str] = field(default_factory=dict)
     """With lower-case names."""
     body: bytes = b""
+    session: int | None = None
+    """The caller's `Start.session`, or None if the caller is not playing."""
 
     def json(self) -> Any:
         """Parse the body."""

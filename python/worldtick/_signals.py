@@ -25,6 +25,8 @@ class Signal(IntEnum):
     EXIT = 8
     AFTER_FRAMES = 9
     FLUSH = 10
+    REWIND = 11
+    BATCH_STEP = 12
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from ._info import FileInput, Info, NumberInput
+from ._info import FileInput, Info, IntegerInput, NumberInput, SwitchInput
 from ._wire import Body
 
 
@@ -21,10 +21,13 @@ class Start:
     """The start inputs' values, with the defaults filled in."""
 
     inputs: Mapping[str, str | float | Upload | None] = field(default_factory=dict)
+    """The values by name."""
     session: int = 0
     """Counts admissions from 1. It is 0 in warm-up, render and doctor."""
     generation: int = 0
     """Counts the session's resets."""
+    seed: int = 0
+    """Below 2**32. Seed the rollout's own generator with it, and recordings replay exactly."""
 
     def text(self, name: str) -> str:
         """Return the value of a `TextInput` or a `ChoiceInput`."""
@@ -34,7 +37,7 @@ class Start:
         return value
 
     def number(self, name: str) -> float:
-        """Return the value of a `NumberInput`."""
+        """Return the value of a `NumberInput`, an `IntegerInput` or a `SwitchInput`."""
         value = self._get(name)
         if not isinstance(value, int | float):
             raise TypeError(f"start input {name!r} is not a number")
@@ -68,6 +71,10 @@ def read_start(info: Info, body: Body, files: bytes) -> Start:
             offset += file["size"]
         elif isinstance(declared.get(name), NumberInput):
             inputs[name] = float(value["number"])
+        elif isinstance(declared.get(name), IntegerInput):
+            inputs[name] = round(value["number"])
+        elif isinstance(declared.get(name), SwitchInput):
+            inputs[name] = value["text"] == "on"
         elif name not in inputs:
             inputs[name] = value["text"]
-    return Start(inputs, body["session"], body["generation"])
+    return Start(inputs, body["session"], body["generation"], body.get("seed", 0))

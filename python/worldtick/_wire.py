@@ -6,10 +6,11 @@ import socket
 import struct
 import threading
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
-VERSION = 1
+VERSION = 2
 MAX_PART = 64 << 20
 HEADER = struct.Struct("<II")
 
@@ -55,6 +56,11 @@ class Connection:
         with self._sending:
             header = HEADER.pack(len(text), len(message.attachment))
             self._socket.sendall(header + text + message.attachment)
+
+    def hang_up(self) -> None:
+        """End the connection, so that a thread that waits in `receive` returns."""
+        with suppress(OSError):
+            self._socket.shutdown(socket.SHUT_RDWR)
 
     def receive(self) -> Message:
         """Return the next message, or raise EOFError if the server has gone."""

@@ -16,8 +16,8 @@ type call struct {
 	attachment []byte
 	// result, if set, receives the body of the result.
 	result any
-	// emit, if set, takes frames that come before the result.
-	emit func(*wire.Chunk)
+	// part, if set, takes each "emit" and "stepped". Its error is a breach of the protocol.
+	part func(kind string, chunk *wire.Chunk) error
 }
 
 // failure is an exception in the model's own code.
@@ -133,13 +133,12 @@ func (w *worker) handle(c call, message wire.Message) (*failure, error) {
 		return raised, message.Decode(&raised.Failure)
 	case message.Type == "lease":
 		return nil, w.lend(message)
-	case message.Type == "emit" && c.emit != nil:
+	case (message.Type == "emit" || message.Type == "stepped") && c.part != nil:
 		var chunk wire.Chunk
 		if err := message.Decode(&chunk); err != nil {
 			return nil, err
 		}
-		c.emit(&chunk)
-		return nil, nil
+		return nil, c.part(message.Type, &chunk)
 	}
 	return nil, fmt.Errorf("%.40q is no answer to %q", message.Type, c.kind)
 }
@@ -156,7 +155,9 @@ func (w *worker) lend(message wire.Message) error {
 	if lease.File != nil {
 		defer lease.File.Close()
 	}
-	answer, err := wire.Encode("buffer", message.ID, wire.Buffer{Buffer: lease.Buffer, Size: lease.Size, New: lease.File != nil}, nil)
+	w.expectFill(lease.Buffer)
+	body := wire.Buffer{Buffer: lease.Buffer, Size: lease.Size, New: lease.File != nil, AtOnce: lease.Copied}
+	answer, err := wire.Encode("buffer", message.ID, body, nil)
 	if err == nil {
 		w.leader.send(answer, lease.File)
 	}

@@ -100,6 +100,12 @@ func (w *worker) receive(p *peer, message wire.Message) error {
 	switch message.Type {
 	case "pong":
 		return nil
+	case "filled":
+		var body wire.Buffer
+		if err := message.Decode(&body); err != nil {
+			return err
+		}
+		return w.filled(body.Buffer)
 	case "fatal":
 		var last wire.Failure
 		if err := message.Decode(&last); err != nil {
@@ -118,7 +124,7 @@ func (w *worker) greet(p *peer, message wire.Message) error {
 	if err := message.Decode(&p.Hello); err != nil {
 		return err
 	}
-	if p.Protocol != wire.Version {
+	if p.Protocol < 1 || p.Protocol > wire.Version {
 		w.fail(fmt.Errorf("the model's process speaks protocol %d and this server speaks %d; "+
 			"install the Python package and the server from the same release", p.Protocol, wire.Version))
 		return w.cause

@@ -42,9 +42,15 @@ type Options struct {
 	Clock           clock.Clock
 	// Logger receives what the worker prints, a line at a time.
 	Logger *slog.Logger
+	// RawFrames keeps frames on an accelerator as the tensor that the model returned.
+	// Without it they are converted there, and arrive in Chunk.Frames.
+	RawFrames bool
 }
 
-// New returns a model that is also a [model.Watched]. Describe starts the process.
+// New returns a model that is also a [model.Watched] and a [model.Batcher]. Describe starts the process.
+//
+// It also has a method Memory(context.Context) (int64, error), which returns the
+// bytes that rank 0 holds, or [errors.ErrUnsupported] if the worker cannot say.
 func New(options Options) model.Model {
 	options.LivenessTimeout = cmp.Or(max(options.LivenessTimeout, 0), DefaultLivenessTimeout)
 	options.Logger = cmp.Or(options.Logger, slog.Default())
@@ -89,7 +95,13 @@ func (m *remoteModel) Describe(ctx context.Context) (model.Info, error) {
 	}
 	m.info, m.fresh = description.Info(), true
 	if description.Assets != "" {
-		m.info.Assets = os.DirFS(description.Assets)
+		// Unlike os.DirFS, a root follows no link out of its folder.
+		root, err := os.OpenRoot(description.Assets)
+		if err != nil {
+			m.fresh = false
+			return model.Info{}, fmt.Errorf("opening the model's assets: %w", err)
+		}
+		m.info.Assets = root.FS()
 	}
 	if description.Routes {
 		m.info.Routes = http.HandlerFunc(m.route)
@@ -102,7 +114,7 @@ func (m *remoteModel) Load(ctx context.Context) error {
 		return err
 	}
 	m.fresh = false
-	return m.current.Load().call(ctx, call{kind: "load"})
+	return m.current.Load().call(ctx, call{kind: "load", body: wire.Load{I420: !m.options.RawFrames}})
 }
 
 func (m *remoteModel) Start(ctx context.Context, start model.Start) (model.Rollout, error) {
@@ -117,6 +129,19 @@ func (m *remoteModel) Start(ctx context.Context, start model.Start) (model.Rollo
 		return nil, err
 	}
 	return r.withHooks(), nil
+}
+
+func (m *remoteModel) Memory(ctx context.Context) (int64, error) {
+	w := m.current.Load()
+	if w == nil || !isClosed(w.connected) {
+		return 0, errors.New("the model is not loaded")
+	}
+	if w.leader.Protocol < 2 {
+		return 0, errors.ErrUnsupported
+	}
+	var memory wire.Memory
+	err := w.call(ctx, call{kind: "memory", result: &memory})
+	return memory.Bytes, err
 }
 
 func (m *remoteModel) Lost() <-chan error {

@@ -56,7 +56,7 @@ func TestDeclarationsPassThrough(t *testing.T) {
 				Intrinsics: input.Intrinsics{FX: 1, FY: 2, CX: 3, CY: 4}, WorldScale: 10,
 			},
 		},
-		MaxRollouts: 2, WarmupChunks: 3, AutoStart: true, StayOpen: true,
+		MaxRollouts: 2, WarmupChunks: 3, AutoStart: true, StayOpen: true, MaxBatch: 1,
 		StartInputs: []model.StartInput{
 			{Name: "prompt", Label: "Prompt", Kind: model.TextInput, Default: model.Value{Text: "a cat"}},
 			{Name: "seed", Label: "seed", Kind: model.NumberInput, Default: model.Value{Number: 3}, Min: 1, Max: 9},

@@ -6,12 +6,9 @@ import (
 	"fmt"
 
 	"github.com/worldtick/worldtick/core/input"
-	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process/internal/wire"
-	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/core/timeline"
-	"github.com/worldtick/worldtick/internal/optional"
 )
 
 // rollout stands for one in the worker. Every answer says what comes next, so
@@ -23,17 +20,30 @@ type rollout struct {
 	state  wire.Started
 }
 
-// withHooks hides the optional interfaces that the worker's rollout does not have.
+// withHooks adds the optional interfaces that cost the runtime a call, if the worker's rollout has them.
 func (r *rollout) withHooks() model.Rollout {
-	parts := optional.PartsOf(r)
-	if !r.state.AfterFrames {
-		parts.Finisher = nil
+	switch {
+	case r.state.AfterFrames && r.state.Flush:
+		return struct {
+			*rollout
+			finisher
+			flusher
+		}{r, finisher{r}, flusher{r}}
+	case r.state.AfterFrames:
+		return struct {
+			*rollout
+			finisher
+		}{r, finisher{r}}
+	case r.state.Flush:
+		return struct {
+			*rollout
+			flusher
+		}{r, flusher{r}}
 	}
-	if !r.state.Flush {
-		parts.Flusher = nil
-	}
-	return optional.Combine(r, parts)
+	return r
 }
+
+func (r *rollout) remote() *rollout { return r }
 
 func (r *rollout) Next() (frames int, ok bool) { return r.state.Next.Frames, !r.state.Next.Complete }
 
@@ -46,33 +56,27 @@ func (r *rollout) SteadyOutputFrames() int { return or(r.state.Next.SteadyOutput
 func (r *rollout) Tailor(declared input.Spec) input.Spec { return r.state.Tailoring.Apply(declared) }
 
 func (r *rollout) Step(ctx context.Context, step *model.Step) (model.Chunk, error) {
-	var refused error
-	chunk, err := r.advance(ctx, call{kind: "step", body: wire.NewStep(r.id, step), emit: func(early *wire.Chunk) {
-		chunk, err := r.receive(early)
-		switch {
-		case refused != nil:
-			release(chunk)
-		case err != nil:
-			refused = err
-		default:
-			refused = step.Emit(chunk)
+	s := &stepping{rollout: r, step: step}
+	body := wire.NewStep(r.id, step, &r.info.Input)
+	return s.finish(r.advance(ctx, call{kind: "step", body: body, part: func(kind string, early *wire.Chunk) error {
+		if kind != "emit" {
+			return fmt.Errorf("%q is no answer to %q", kind, "step")
 		}
-	}})
-	if err == nil && refused != nil {
-		release(chunk)
-		return model.Chunk{}, refused
-	}
-	return chunk, err
+		s.emit(early)
+		return nil
+	}}))
 }
 
-func (r *rollout) AfterFrames(ctx context.Context) error {
-	chunk, err := r.advance(ctx, call{kind: "after_frames", body: wire.Rollout{Rollout: r.id}})
-	release(chunk)
-	return err
-}
+func (r *rollout) Rewind(ctx context.Context) error { return r.tell(ctx, "rewind") }
 
-func (r *rollout) Flush(ctx context.Context) (model.Chunk, error) {
-	return r.advance(ctx, call{kind: "flush", body: wire.Rollout{Rollout: r.id}})
+type finisher struct{ of *rollout }
+
+func (f finisher) AfterFrames(ctx context.Context) error { return f.of.tell(ctx, "after_frames") }
+
+type flusher struct{ of *rollout }
+
+func (f flusher) Flush(ctx context.Context) (model.Chunk, error) {
+	return f.of.advance(ctx, call{kind: "flush", body: wire.Rollout{Rollout: f.of.id}})
 }
 
 func (r *rollout) Close() error {
@@ -84,56 +88,58 @@ func (r *rollout) Close() error {
 	return r.worker.call(ctx, call{kind: "close_rollout", body: wire.Rollout{Rollout: r.id}})
 }
 
-// advance makes a call that may yield frames, and notes what comes next.
+// tell makes a call that yields no frames.
+func (r *rollout) tell(ctx context.Context, kind string) error {
+	chunk, err := r.advance(ctx, call{kind: kind, body: wire.Rollout{Rollout: r.id}})
+	release(chunk)
+	return err
+}
+
+// advance makes a call that may yield frames.
 func (r *rollout) advance(ctx context.Context, c call) (model.Chunk, error) {
 	defer r.worker.buffers.Recall()
 	var result wire.Chunk
 	c.result = &result
-	if err := r.worker.call(ctx, c); err != nil {
+	return r.conclude(&result, r.worker.call(ctx, c))
+}
+
+// conclude takes a call's outcome, and notes what comes next.
+func (r *rollout) conclude(result *wire.Chunk, err error) (model.Chunk, error) {
+	if err != nil {
 		if raised, ok := errors.AsType[*failure](err); ok {
 			r.state.Next = or(raised.Next, r.state.Next)
 		}
 		return model.Chunk{}, err
 	}
 	r.state.Next = or(result.Next, r.state.Next)
-	return r.receive(&result)
+	return r.receive(result)
 }
 
-// receive turns a worker's chunk into the runtime's. Frames that break the
-// declaration end the worker, since nothing else it says can be trusted.
-func (r *rollout) receive(from *wire.Chunk) (model.Chunk, error) {
-	chunk := model.Chunk{Fields: from.Fields}
-	for _, stage := range from.Stages {
-		chunk.Stages = append(chunk.Stages, model.Stage(stage))
-	}
-	frames := from.Frames
-	if frames == nil {
-		return chunk, nil
-	}
-	data, done, err := r.worker.buffers.Take(frames.Buffer)
-	if err != nil {
-		r.worker.brokeProtocol(err)
-		return model.Chunk{}, model.Fatal(r.worker.cause)
-	}
-	chunk.Tensor = tensor.Tensor{DType: frames.DType, Shape: frames.Shape, Strides: frames.Strides, Data: data}
-	chunk.Layout, chunk.Range, chunk.Release = frames.Layout, frames.Range, done
-	if err := r.check(&chunk); err != nil {
-		done()
-		r.worker.fail(fmt.Errorf("the model returned a wrong tensor (%s, shape %v): %w", frames.DType, frames.Shape, err))
-		return model.Chunk{}, model.Fatal(r.worker.cause)
-	}
-	return chunk, nil
+// stepping is a step under way. Once early frames are refused, so are the rest.
+type stepping struct {
+	rollout *rollout
+	step    *model.Step
+	refused error
 }
 
-func (r *rollout) check(chunk *model.Chunk) error {
-	video, err := media.View(chunk.Tensor, chunk.Layout, chunk.Range)
-	if err != nil {
-		return err
+func (s *stepping) emit(early *wire.Chunk) {
+	chunk, err := s.rollout.receive(early)
+	switch {
+	case s.refused != nil:
+		release(chunk)
+	case err != nil:
+		s.refused = err
+	default:
+		s.refused = s.step.Emit(chunk)
 	}
-	if width, height := video.Size(); width != r.info.Width || height != r.info.Height {
-		return fmt.Errorf("its frames are %dx%d, and the model declares %dx%d", width, height, r.info.Width, r.info.Height)
+}
+
+func (s *stepping) finish(chunk model.Chunk, err error) (model.Chunk, error) {
+	if err == nil && s.refused != nil {
+		release(chunk)
+		return model.Chunk{}, s.refused
 	}
-	return nil
+	return chunk, err
 }
 
 func release(chunk model.Chunk) {

@@ -5,12 +5,16 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"strconv"
 	"strings"
 
 	"github.com/worldtick/worldtick/core/models/process/internal/wire"
 )
 
 const maxRoutesAtOnce = 16
+
+// sessionHeader is set by the server, which drops a client's own.
+const sessionHeader = "worldtick-session"
 
 // route hands a request to rank 0, which answers it off the model's thread.
 func (m *remoteModel) route(out http.ResponseWriter, request *http.Request) {
@@ -19,6 +23,7 @@ func (m *remoteModel) route(out http.ResponseWriter, request *http.Request) {
 	case m.routeSlots <- struct{}{}:
 		defer func() { <-m.routeSlots }()
 	case <-request.Context().Done():
+		http.Error(out, "the route took too long", http.StatusServiceUnavailable)
 		return
 	}
 	// The server's max_upload_bytes applies first, and is usually less.
@@ -50,6 +55,7 @@ func (m *remoteModel) route(out http.ResponseWriter, request *http.Request) {
 	case <-w.ending:
 		http.Error(out, "the model is restarting", http.StatusServiceUnavailable)
 	case <-request.Context().Done():
+		http.Error(out, "the route took too long", http.StatusServiceUnavailable)
 	}
 }
 
@@ -61,7 +67,8 @@ func describeRequest(request *http.Request) wire.Request {
 			headers[strings.ToLower(name)] = strings.Join(values, ", ")
 		}
 	}
-	return wire.Request{Method: request.Method, Path: request.URL.Path, Query: request.URL.RawQuery, Headers: headers}
+	session, _ := strconv.Atoi(headers[sessionHeader])
+	return wire.Request{Method: request.Method, Path: request.URL.Path, Query: request.URL.RawQuery, Headers: headers, Session: session}
 }
 
 func respond(out http.ResponseWriter, answer wire.Message) {

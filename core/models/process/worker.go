@@ -9,6 +9,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/models/process/internal/launch"
 	"github.com/worldtick/worldtick/core/models/process/internal/shm"
 )
@@ -24,6 +25,11 @@ const (
 )
 
 var errClosed = errors.New("the model's process was closed")
+
+// loss is why a worker ended. It may quote the worker's output, so players get model.ErrLost's text.
+type loss struct{ error }
+
+func (l loss) Unwrap() []error { return []error{l.error, model.ErrLost} }
 
 // worker is one life of the model's process, with all its ranks.
 type worker struct {
@@ -44,6 +50,8 @@ type worker struct {
 	peers   []*peer
 	pending map[uint64]*inbox
 	lastID  uint64
+	// fills has a channel for each buffer's latest lease, which "filled" closes.
+	fills map[int]chan struct{}
 
 	endOnce sync.Once
 	// ending is closed when the worker is given up, and ended when it is gone and cause is set.
@@ -55,7 +63,7 @@ type worker struct {
 func watch(process *launch.Process, options *Options) *worker {
 	w := &worker{
 		options: options, process: process, output: logOutput(process.Output, options),
-		pending:   map[uint64]*inbox{},
+		pending: map[uint64]*inbox{}, fills: map[int]chan struct{}{},
 		connected: make(chan struct{}), ending: make(chan struct{}), ended: make(chan struct{}),
 		lost: make(chan error, 1),
 	}
@@ -65,14 +73,7 @@ func watch(process *launch.Process, options *Options) *worker {
 	return w
 }
 
-func (w *worker) alive() bool {
-	select {
-	case <-w.ending:
-		return false
-	default:
-		return true
-	}
-}
+func (w *worker) alive() bool { return !isClosed(w.ending) }
 
 func (w *worker) supervise() {
 	ticker := w.options.Clock.Ticker(max(w.options.LivenessTimeout/pingsPerTimeout, time.Millisecond))
@@ -112,7 +113,7 @@ func (w *worker) end(explain func() error) {
 		w.await(w.output.drained, exitGrace)
 		w.output.close()
 		w.buffers.Close()
-		w.cause = explain()
+		w.cause = loss{explain()}
 		if !w.closing.Load() {
 			w.lost <- w.cause
 		}

@@ -43,6 +43,8 @@ type Lease struct {
 	Buffer, Size int
 	// File is set if the worker has not seen this memory. The caller closes it.
 	File *os.File
+	// Copied is set if Take copies the buffer, which must be complete by then.
+	Copied bool
 }
 
 // Lend returns a buffer of at least that size.
@@ -56,7 +58,7 @@ func (p *Pool) Lend(size int) (Lease, error) {
 	if p.closed || id < 0 {
 		return Lease{}, errors.New("no buffer is free")
 	}
-	b, lease := p.buffers[id], Lease{Buffer: id}
+	b, lease := p.buffers[id], Lease{Buffer: id, Copied: id == maxBuffers-1}
 	if len(b.data) < size {
 		var err error
 		if lease.File, err = b.remap(size); err != nil {

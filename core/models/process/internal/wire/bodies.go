@@ -24,11 +24,23 @@ type Failure struct {
 	Next      *Next  `json:"next"`
 }
 
+// Load is the body of "load".
+type Load struct {
+	// I420 lets the worker convert its frames itself.
+	I420 bool `json:"i420"`
+}
+
+// Memory is the result of "memory".
+type Memory struct {
+	Bytes int64 `json:"bytes"`
+}
+
 // Start is the body of "start". The files' bytes are attached in the order of Inputs.
 type Start struct {
 	Rollout    int     `json:"rollout"`
 	Session    int     `json:"session"`
 	Generation int     `json:"generation"`
+	Seed       uint64  `json:"seed"`
 	Inputs     []Value `json:"inputs"`
 }
 
@@ -49,7 +61,7 @@ type File struct {
 
 // NewStart returns the body and the attachment of "start".
 func NewStart(rollout int, start model.Start) (Start, []byte) {
-	body := Start{Rollout: rollout, Session: start.Session, Generation: start.Generation, Inputs: []Value{}}
+	body := Start{Rollout: rollout, Session: start.Session, Generation: start.Generation, Seed: start.Seed, Inputs: []Value{}}
 	var files []byte
 	for _, name := range slices.Sorted(maps.Keys(start.Inputs)) {
 		given := start.Inputs[name]
@@ -80,17 +92,22 @@ type Next struct {
 	SteadyOutputFrames *int           `json:"steady_output_frames"`
 }
 
-// Rollout is the body of "after_frames", "flush" and "close_rollout".
+// Rollout is the body of "after_frames", "flush", "rewind" and "close_rollout".
 type Rollout struct {
 	Rollout int `json:"rollout"`
 }
 
-// Chunk is the result of "step" and "flush", and the body of "emit".
+// Chunk is the result of "step" and "flush", and the body of "emit" and "stepped".
 type Chunk struct {
 	Frames *Frames        `json:"frames"`
 	Fields map[string]any `json:"fields"`
 	Stages []Stage        `json:"stages"`
 	Next   *Next          `json:"next"`
+	// Audio comes from the attachment.
+	Audio []float32 `json:"-"`
+	// Rollout and Error matter only in a batch.
+	Rollout int      `json:"rollout"`
+	Error   *Failure `json:"error"`
 }
 
 // Frames describes a tensor at the start of a leased buffer.
@@ -101,6 +118,10 @@ type Frames struct {
 	Strides []int         `json:"strides"`
 	Layout  tensor.Layout `json:"layout"`
 	Range   tensor.Range  `json:"range"`
+	// I420, if set, counts converted pictures that stand in for the tensor.
+	I420 int `json:"i420"`
+	// Pending means that they are complete only after "filled".
+	Pending bool `json:"pending"`
 }
 
 // Stage is one of a step's own timings.
@@ -114,11 +135,13 @@ type Lease struct {
 	Size int `json:"size"`
 }
 
-// Buffer answers a Lease. If New is set, its file descriptor comes with the message.
+// Buffer answers a Lease, and is the body of "filled". If New is set, its file descriptor comes with the message.
 type Buffer struct {
 	Buffer int  `json:"buffer"`
 	Size   int  `json:"size"`
 	New    bool `json:"new"`
+	// AtOnce forbids pending frames in it.
+	AtOnce bool `json:"at_once,omitempty"`
 }
 
 // Request is the body of "http". The request's own body is attached.
@@ -127,6 +150,7 @@ type Request struct {
 	Path    string            `json:"path"`
 	Query   string            `json:"query"`
 	Headers map[string]string `json:"headers"`
+	Session int               `json:"session,omitempty"`
 }
 
 // Response is the result of "http". The response's own body is attached.

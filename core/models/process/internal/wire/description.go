@@ -1,6 +1,9 @@
 package wire
 
 import (
+	"bytes"
+	"encoding/json"
+
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/timeline"
@@ -21,6 +24,19 @@ type Description struct {
 	StartInputs  []startInput  `json:"start_inputs"`
 	AutoStart    bool          `json:"auto_start"`
 	StayOpen     bool          `json:"stay_open"`
+	Opposed      [][]string    `json:"opposed"`
+	Mouse        bool          `json:"mouse"`
+	Pointer      bool          `json:"pointer"`
+	Gamepad      bool          `json:"gamepad"`
+	LivePrompt   bool          `json:"live_prompt"`
+	Controls     []control     `json:"controls"`
+	Audio        model.Audio   `json:"audio"`
+	// InputPolicy is plain text, so that Info.Validate is the one to refuse it.
+	InputPolicy string            `json:"input_policy"`
+	Rewinds     bool              `json:"rewinds"`
+	Batches     bool              `json:"batches"`
+	MaxBatch    int               `json:"max_batch"`
+	Unchecked   map[string]string `json:"unchecked"`
 	// Assets is a folder's path, or empty.
 	Assets string `json:"assets"`
 	Routes bool   `json:"routes"`
@@ -32,6 +48,22 @@ type Tailoring struct {
 	Prompt *string           `json:"prompt"`
 	Events []input.TextEvent `json:"events"`
 	Camera *camera           `json:"camera"`
+}
+
+// control keeps every digit of a whole default, which a float64 would round.
+type control struct{ input.Control }
+
+func (c *control) UnmarshalJSON(text []byte) error {
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if err := decoder.Decode(&c.Control); err != nil {
+		return err
+	}
+	// Spec.Validate reports a default that does not parse.
+	if value, err := c.Parse(c.Default); err == nil {
+		c.Default = value
+	}
+	return nil
 }
 
 type startInput struct {
@@ -77,8 +109,18 @@ func (l lens) intrinsics() input.Intrinsics {
 func (d *Description) Info() model.Info {
 	info := model.Info{
 		Name: d.Name, Description: d.Description, Width: d.Width, Height: d.Height, Rate: d.Rate, Frames: d.Frames,
-		Input:       d.Apply(input.Spec{Keys: d.Keys, Needs: d.Needs}),
+		Input: d.Apply(input.Spec{
+			Keys: d.Keys, Needs: d.Needs, Opposed: d.Opposed,
+			Mouse: d.Mouse, Pointer: d.Pointer, Gamepad: d.Gamepad, LivePrompt: d.LivePrompt,
+		}),
 		MaxRollouts: d.MaxRollouts, WarmupChunks: d.WarmupChunks, AutoStart: d.AutoStart, StayOpen: d.StayOpen,
+		Audio: d.Audio, InputPolicy: input.Policy(d.InputPolicy), Rewinds: d.Rewinds, MaxBatch: 1, Unchecked: d.Unchecked,
+	}
+	if d.Batches {
+		info.MaxBatch = d.MaxBatch
+	}
+	for _, c := range d.Controls {
+		info.Input.Controls = append(info.Input.Controls, c.Control)
 	}
 	for _, field := range d.StartInputs {
 		info.StartInputs = append(info.StartInputs, model.StartInput{

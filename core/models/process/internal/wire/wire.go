@@ -9,10 +9,11 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 )
 
-// Version is the protocol's. A worker that says another is refused.
-const Version = 1
+// Version is the protocol's. Each adds to the one before, so only a newer worker is refused.
+const Version = 2
 
 // MaxPart bounds a message's JSON, and its attachment.
 const MaxPart = 64 << 20
@@ -84,8 +85,17 @@ func readPart(r io.Reader, size uint32) ([]byte, error) {
 	return part.Bytes(), err
 }
 
-// Decode reads the body, if there is one.
+// Decode reads the body, if there is one, and a Chunk's sound.
 func (m Message) Decode(into any) error {
+	if chunk, ok := into.(*Chunk); ok && len(m.Attachment) > 0 {
+		if len(m.Attachment)%4 != 0 {
+			return fmt.Errorf("%w: %d bytes of sound in %q are not float32 samples", ErrMalformed, len(m.Attachment), m.Type)
+		}
+		chunk.Audio = make([]float32, len(m.Attachment)/4)
+		for i := range chunk.Audio {
+			chunk.Audio[i] = math.Float32frombits(binary.LittleEndian.Uint32(m.Attachment[4*i:]))
+		}
+	}
 	if len(m.Body) == 0 {
 		return nil
 	}
