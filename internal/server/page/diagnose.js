@@ -1,14 +1,29 @@
 // Names the cause when the page loads but no video comes.
 
-import { sentence } from "./notice.js";
+import { sentence } from "./sentence.js";
 
 const shownAddresses = 4;
 const noNetwork =
   "This browser found no network interface to use for WebRTC. It does not count loopback, even for a server on " +
   "the same machine. Connect to any network, or turn off the extension or policy that blocks WebRTC.";
 
-/** @returns {string} why this browser cannot play, or nothing */
-export function browserProblem() {
+/** @returns {string} why this browser cannot play from a WebSocket, or nothing */
+export function socketProblem() {
+  return typeof VideoFrame === "undefined" ? "This browser cannot play video from a WebSocket, which takes WebCodecs." : "";
+}
+
+/** Browsers have VideoDecoder only on a page from https:// or localhost. */
+export async function decodesH264() {
+  return typeof VideoDecoder !== "undefined" && Boolean((await VideoDecoder.isConfigSupported({ codec: "avc1.42e01f" })).supported);
+}
+
+export function losslessWarning() {
+  const cause = isSecureContext ? "This browser cannot decode H.264" : "This page is not on https://";
+  return `${cause}, so the video is barely compressed and needs a fast link.`;
+}
+
+/** @returns {string} why this browser cannot play over WebRTC, or nothing */
+export function rtcProblem() {
   if (typeof RTCPeerConnection === "undefined") return "WebRTC is missing or switched off in this browser.";
   const codecs = RTCRtpReceiver.getCapabilities("video")?.codecs ?? [];
   if (!codecs.some(({ mimeType }) => mimeType.toLowerCase() === "video/h264")) {

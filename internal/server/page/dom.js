@@ -1,47 +1,32 @@
-// Small helpers. Text reaches the page only through textContent.
-
-/**
- * @template {HTMLElement} T
- * @param {string} id @param {new () => T} type
- * @returns {T}
- */
-export function typedById(id, type) {
-  const found = document.getElementById(id);
-  if (!(found instanceof type)) throw new Error(`the page has no ${type.name} #${id}`);
-  return found;
-}
-
-/** @param {string} id */
-export function byId(id) {
-  return typedById(id, HTMLElement);
-}
+// Small helpers. Text reaches the page only as text nodes.
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
- * @param {Tag} tag @param {string} [text] @param {string} [className]
+ * @param {Tag} tag @param {Partial<HTMLElementTagNameMap[Tag]>} [properties] @param {(Node | string)[]} children
+ * @returns {HTMLElementTagNameMap[Tag]}
  */
-export function create(tag, text = "", className = "") {
-  const made = document.createElement(tag);
-  made.textContent = text;
-  if (className) made.className = className;
+export function create(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
   return made;
 }
 
-/** @param {number} ms @returns {Promise<void>} */
-export function sleep(ms) {
-  return new Promise((resolve) => setTimeout(resolve, ms));
+/**
+ * Sets only the properties that differ, so that drawing the same state again costs no layout and keeps a selection.
+ * @template {object} T @param {T} target @param {Partial<T>} properties
+ */
+export function show(target, properties) {
+  for (const [name, value] of Object.entries(properties)) {
+    if (Reflect.get(target, name) !== value) Reflect.set(target, name, value);
+  }
 }
 
-/** Runs work again and again until the signal. @param {number} ms @param {AbortSignal} signal @param {() => void} work */
-export function every(ms, signal, work) {
-  if (signal.aborted) return;
-  const timer = setInterval(work, ms);
-  signal.addEventListener("abort", () => clearInterval(timer));
-}
+/** @type {WeakMap<Element, unknown>} */
+const sources = new WeakMap();
 
-/** Runs work once, unless the signal comes first. @param {number} ms @param {AbortSignal} signal @param {() => void} work */
-export function after(ms, signal, work) {
-  setTimeout(() => signal.aborted || work(), ms);
+/** Builds an element's children again when the object that they come from is another. @param {Element} parent @param {unknown} source @param {() => Node[]} build */
+export function fill(parent, source, build) {
+  if (sources.has(parent) && sources.get(parent) === source) return;
+  sources.set(parent, source);
+  parent.replaceChildren(...build());
 }
-
-export const video = typedById("video", HTMLVideoElement);

@@ -1,128 +1,86 @@
-// The model's keys: on screen, on the keyboard, and which of them are held.
+// The keyboard, and the buttons that stand for its keys.
 
-import { byId, create } from "./dom.js";
+import { declares, keyFor, nameAt, variesByLayout } from "./keys.js";
+import { takesInput } from "./state.js";
 
-/** @import { Key } from "./api.js" */
+/** @import { Client } from "./client.js" */
+/** @import { View } from "./markup.js" */
 
-const aliases = new Map([["arrowup", "w"], ["arrowleft", "a"], ["arrowdown", "s"], ["arrowright", "d"], [" ", "space"]]);
-// Keys that sit together on a keyboard are drawn so, row by row.
-const clusters = [["qwe", "asd"], ["uio", "jkl"]];
+/**
+ * The Keyboard API, which only Chromium has.
+ * @type {{getLayoutMap(): Promise<Map<string, string>>, lock(codes: string[]): Promise<void>} | undefined}
+ */
+const keyboard = Reflect.get(navigator, "keyboard");
 
-export class Keyboard {
-  /** What is pressed (a physical key or a finger) and the model's key that it holds. @type {Map<string, string>} */
-  #pressed = new Map();
-  /** @type {Map<string, HTMLButtonElement>} */
-  #caps = new Map();
-  /** @type {((event: "keydown" | "keyup", key: string, at: number) => void) | null} */
-  #report = null;
+// With Ctrl, these close or open tabs. A page can have them only in full screen.
+const reservedCodes = ["KeyW", "KeyT", "KeyN", "KeyQ", "Tab"];
 
-  /** @param {Key[]} keys */
-  draw(keys) {
-    this.#caps = new Map(keys.map((key) => [key.name, this.#cap(key)]));
-    const rest = new Map(this.#caps);
-    const groups = clusters.map((rows) => {
-      const group = create("div", "", "cluster");
-      rows.forEach((names, row) => [...names].forEach((name, column) => {
-        const cap = rest.get(name);
-        if (!cap) return;
-        cap.style.gridArea = `${row + 1} / ${column + 1}`;
-        group.append(cap);
-        rest.delete(name);
-      }));
-      return group;
-    });
-    const loose = create("div", "", "cluster loose");
-    loose.append(...rest.values());
-    byId("keys").replaceChildren(...[...groups, loose].filter((group) => group.hasChildNodes()));
-    byId("keys-panel").hidden = keys.length === 0;
-  }
-
-  /**
-   * Reports presses and releases until the signal.
-   * @param {AbortSignal} signal @param {(event: "keydown" | "keyup", key: string, at: number) => void} report
-   */
-  listen(signal, report) {
-    this.#report = report;
-    addEventListener("keydown", (event) => this.#keyDown(event), { signal });
-    addEventListener("keyup", (event) => this.#keyUp(event), { signal });
-    // A page without the focus is never told of a release.
-    for (const lossOfFocus of ["blur", "contextmenu", "visibilitychange"]) {
-      addEventListener(lossOfFocus, () => this.releaseAll(), { signal });
-    }
-    signal.addEventListener("abort", () => {
-      this.#report = null;
-      this.releaseAll();
-    });
-  }
-
-  /** @returns {string[]} in the order of their presses */
-  held() {
-    return [...new Set(this.#pressed.values())];
-  }
-
-  releaseAll() {
-    for (const source of [...this.#pressed.keys()]) this.#release(source, performance.now());
-  }
-
-  /** @param {Key} key */
-  #cap({ name, label }) {
-    const cap = create("button", "", "key");
-    cap.dataset.key = name;
-    cap.tabIndex = -1;
-    cap.setAttribute("aria-pressed", "false");
-    cap.append(create("kbd", name), create("small", label));
-    cap.onpointerdown = (event) => {
-      cap.setPointerCapture(event.pointerId);
-      this.#press(`pointer ${event.pointerId}`, name, event.timeStamp);
-    };
-    cap.onlostpointercapture = (event) => this.#release(`pointer ${event.pointerId}`, event.timeStamp);
-    // A long touch would open the menu, and so release the key.
-    cap.oncontextmenu = (event) => {
-      event.preventDefault();
-      event.stopPropagation();
-    };
-    return cap;
-  }
-
-  /** @param {KeyboardEvent} event */
-  #keyDown(event) {
-    // macOS reports no release of a key while Command is down.
-    if (event.metaKey) this.releaseAll();
-    const isTyping = event.target instanceof Element && event.target.closest("form, input, textarea, select, [contenteditable]");
-    if (event.metaKey || event.ctrlKey || event.altKey || (isTyping && event.target.checkVisibility?.() !== false)) return;
-    const typed = event.key.toLowerCase();
-    // Where letters are not Latin, a key counts by its place.
-    const byPlace = /^[a-z]$/.test(typed) ? "" : event.code.replace("Key", "").toLowerCase();
-    const name = [typed, aliases.get(typed) ?? "", byPlace].find((candidate) => this.#caps.has(candidate));
-    if (!name) return;
-    event.preventDefault();
-    this.#press(event.code || name, name, event.timeStamp);
-  }
-
-  /** @param {KeyboardEvent} event */
-  #keyUp(event) {
-    const source = event.code || event.key.toLowerCase();
+/** @param {Client} client @param {View} view @param {EventTarget} scope where key presses count @param {AbortSignal} signal */
+export function listenToKeyboard(client, view, scope, signal) {
+  scope.addEventListener("keydown", (event) => keyDown(client, view, /** @type {KeyboardEvent} */ (event)), { signal });
+  addEventListener("keyup", (event) => {
     // Or the space bar would also click the button that has the focus.
-    if (this.#pressed.has(source)) event.preventDefault();
-    this.#release(source, event.timeStamp);
-  }
+    if (client.release(sourceOf(event), event.timeStamp)) event.preventDefault();
+    // macOS reports no release of another key while Command is down.
+    if (event.key === "Meta") client.releaseAll();
+  }, { signal, capture: true });
+  // A page without the focus is never told of a release.
+  for (const lossOfFocus of ["blur", "visibilitychange"]) addEventListener(lossOfFocus, () => client.releaseAll(), { signal });
+  addEventListener("contextmenu", (event) => event.defaultPrevented || client.releaseAll(), { signal });
+  // Crouching and walking is Ctrl+W.
+  addEventListener("beforeunload", (event) => client.state.held.includes("control") && event.preventDefault(), { signal });
+  view.stage.addEventListener("fullscreenchange", () => {
+    if (declares(client.state.model, "control")) keyboard?.lock(reservedCodes).catch(() => {});
+  }, { signal });
+  for (const caps of [view.keys, view.touchKeys]) listenToCaps(client, caps, signal);
+  // It is refused in another site's frame. The labels are then learnt from presses, as in other browsers.
+  keyboard?.getLayoutMap().then((layout) => layout.forEach((printed, code) => learnLabel(client, code, printed)), () => {});
+}
 
-  /** @param {string} source @param {string} name @param {number} at */
-  #press(source, name, at) {
-    if (!this.#report || this.#pressed.has(source)) return;
-    const wasHeld = this.held().includes(name);
-    this.#pressed.set(source, name);
-    if (wasHeld) return;
-    this.#report("keydown", name, at);
-    this.#caps.get(name)?.setAttribute("aria-pressed", "true");
-  }
+/** @param {KeyboardEvent} event */
+function sourceOf({ code, key = "" }) {
+  return `keyboard ${code || key.toLowerCase()}`;
+}
 
-  /** @param {string} source @param {number} at */
-  #release(source, at) {
-    const name = this.#pressed.get(source);
-    this.#pressed.delete(source);
-    if (!name || this.held().includes(name)) return;
-    this.#report?.("keyup", name, at);
-    this.#caps.get(name)?.setAttribute("aria-pressed", "false");
-  }
+/** @param {Client} client @param {string} code @param {string} printed */
+function learnLabel({ store }, code, printed) {
+  const name = nameAt(code);
+  const { keyLabels } = store.state;
+  if (!variesByLayout(name) || [...printed].length !== 1 || (keyLabels[name] ?? name) === printed) return;
+  store.update({ keyLabels: { ...keyLabels, [name]: printed } });
+}
+
+/** Whether the element that has the focus needs this key itself. @param {KeyboardEvent} event @param {string} key */
+function belongsToWidget(event, key) {
+  const [target] = event.composedPath();
+  if (!(target instanceof Element) || target.checkVisibility?.() === false) return false;
+  if (target.closest("form, input, textarea, select, [contenteditable]")) return true;
+  return target.matches("button, a") && ["tab", "enter", "space"].includes(key);
+}
+
+/** @param {Client} client @param {View} view @param {KeyboardEvent} event */
+function keyDown(client, view, event) {
+  const { model } = client.state;
+  const modifiers = Object.entries({ control: event.ctrlKey, alt: event.altKey, meta: event.metaKey }).filter(([, isDown]) => isDown);
+  if (modifiers.length === 0 && !event.shiftKey && event.key) learnLabel(client, event.code, event.key.toLowerCase());
+  const key = keyFor(model, event);
+  // A model that takes Tab would leave no way from the picture to the buttons.
+  if (!key && event.key === "Escape" && declares(model, "tab")) view.reset.focus();
+  if (!key || !takesInput(client.state) || belongsToWidget(event, key)) return;
+  // Ctrl+R still reloads, unless the model takes Ctrl too.
+  if (modifiers.every(([name]) => declares(model, name))) event.preventDefault();
+  client.press(key, sourceOf(event), event.timeStamp);
+}
+
+/** @param {Client} client @param {HTMLElement} parent @param {AbortSignal} signal */
+function listenToCaps(client, parent, signal) {
+  parent.addEventListener("pointerdown", (event) => {
+    const cap = event.target instanceof Element ? event.target.closest("button") : null;
+    if (!cap?.dataset.key) return;
+    cap.setPointerCapture(event.pointerId);
+    client.press(cap.dataset.key, `pointer ${event.pointerId}`, event.timeStamp);
+  }, { signal });
+  parent.addEventListener("lostpointercapture", (event) => client.release(`pointer ${event.pointerId}`, event.timeStamp), { signal });
+  // A long touch would open the menu.
+  parent.addEventListener("contextmenu", (event) => event.preventDefault(), { signal });
 }

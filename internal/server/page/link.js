@@ -1,76 +1,46 @@
-// One WebRTC connection that receives the video, for a player or a spectator.
+// What both transports give: a stream to show, and messages each way.
 
-import { Refusal } from "./api.js";
-import { browserProblem, connectionProblem } from "./diagnose.js";
-import { after, sleep, video } from "./dom.js";
+/** @import { Message } from "./api.js" */
 
-const connectLimitMs = 12_000;
-// A browser says "disconnected" after some seconds of silence, and often recovers just after.
-const recoveryLimitMs = 2000;
+/**
+ * @typedef {object} Link
+ * @property {"webrtc" | "websocket"} transport
+ * @property {Inbox} inbox
+ * @property {MediaStream} stream what the video element plays
+ * @property {(message: object) => boolean} send false if the link is not open
+ * @property {() => Promise<{bytes: number, frames: number}>} received the video that has come and been decoded so far
+ * @property {(shown: VideoFrameCallbackMetadata) => {rtp: number, receivedAt?: number} | null} originOf which of the server's frames that is
+ * @property {() => MediaStreamTrack[]} tracks picture and sound, for a recorder
+ * @property {(isMuted: boolean) => void} [mute] for sound that the video element does not play
+ */
 
-export class Link {
+/** A link's messages from the server, and its lifetime. */
+export class Inbox {
   #closer = new AbortController();
+  /** Ends when the link closes, and with it every listener and timer that was given it. */
+  signal = this.#closer.signal;
+  /** @type {Message[]} */
+  #unheard = [];
+  /** @type {(message: Message) => void} */
+  #listener = (message) => void this.#unheard.push(message);
 
-  /** @param {RTCIceServer[]} iceServers */
-  constructor(iceServers) {
-    const problem = browserProblem();
-    if (problem) throw new Refusal("no_media", problem);
-    this.peer = new RTCPeerConnection({ iceServers, bundlePolicy: "max-bundle" });
-    const { receiver } = this.peer.addTransceiver("video", { direction: "recvonly" });
-    receiver.jitterBufferTarget = 0;
-    this.peer.ontrack = ({ track }) => (video.srcObject = new MediaStream([track]));
-    /** Ends when the link closes, and with it every listener and timer that was given it. */
-    this.signal = this.#closer.signal;
-    // The server learns a browser's address from its first packet, so only relays are worth waiting for.
-    this.gatherLimitMs = iceServers.length > 0 ? 3000 : 0;
+  /** Hands over every message, those that came earlier first. @param {(message: Message) => void} listener */
+  listen(listener) {
+    this.#listener = listener;
+    for (const message of this.#unheard.splice(0)) listener(message);
   }
 
-  /** @returns {Promise<string>} */
-  async offer() {
-    const { peer } = this;
-    const gathered = new Promise((resolve) => (peer.onicecandidate = ({ candidate }) => candidate || resolve(null)));
-    await peer.setLocalDescription();
-    await Promise.race([gathered, sleep(this.gatherLimitMs)]);
-    return peer.localDescription?.sdp ?? "";
+  /** @param {Message} message */
+  deliver(message) {
+    if (!this.signal.aborted) this.#listener(message);
   }
 
-  /** Applies the answer and waits for the connection. @param {string} sdp @param {string} hint the server's guess at why it might fail */
-  async connect(sdp, hint = "") {
-    const { peer, signal } = this;
-    const settled = new Promise((resolve) => {
-      const check = () => ["connected", "failed"].includes(peer.connectionState) && resolve(null);
-      peer.addEventListener("connectionstatechange", check, { signal });
-    });
-    await peer.setRemoteDescription({ type: "answer", sdp });
-    await Promise.race([settled, sleep(connectLimitMs)]);
-    if (peer.connectionState !== "connected") throw new Refusal("no_media", connectionProblem(peer, hint));
-  }
-
-  /** @returns {Promise<void>} resolves when the server has hung up or gone silent */
-  lost() {
-    const { peer, signal } = this;
-    return new Promise((resolve) => {
-      peer.addEventListener("connectionstatechange", () => {
-        if (peer.connectionState === "connected") return;
-        after(recoveryLimitMs, signal, () => peer.connectionState === "connected" || resolve());
-      }, { signal });
-      const transport = peer.getReceivers()[0].transport;
-      transport?.addEventListener("statechange", () => transport.state === "closed" && resolve(), { signal });
-      if (transport?.state === "closed") resolve();
-    });
-  }
-
-  /** @returns {Promise<{bytes: number, frames: number}>} what has been received and decoded so far */
-  async received() {
-    const stats = await this.peer.getStats().catch(() => new Map());
-    for (const report of stats.values()) {
-      if (report.type === "inbound-rtp") return { bytes: report.bytesReceived ?? 0, frames: report.framesDecoded ?? 0 };
-    }
-    return { bytes: 0, frames: 0 };
+  /** A connection that ends with no word from the server reads like one that it closed. */
+  lose() {
+    this.deliver({ type: "closed", reason: "lost" });
   }
 
   close() {
     this.#closer.abort();
-    this.peer.close();
   }
 }

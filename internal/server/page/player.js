@@ -1,179 +1,206 @@
-// A player's visit: one connection after another, and what to say between them.
+// A player's visit: one connection after another, and what happens between them.
 
-import { Adapter } from "./adapter.js";
-import { hasFiles, placeIsFree, postOffer, Refusal, withoutFiles } from "./api.js";
-import { byId, sleep, typedById } from "./dom.js";
-import { EventPanel } from "./events.js";
-import { ask } from "./form.js";
-import { Keyboard } from "./keyboard.js";
-import { Link } from "./link.js";
-import { showFailure, whenReady } from "./lobby.js";
-import { hideToast, sentence, showNotice, showPicture } from "./notice.js";
+import { filesOf, Refusal, withoutFiles } from "./api.js";
+import { connectPlayer } from "./connect.js";
+import { socketProblem } from "./diagnose.js";
 import { Session } from "./session.js";
-import { savedTicket, saveTicket } from "./ticket.js";
+import { newWorld } from "./state.js";
+import { keep, recall } from "./storage.js";
 
-/** @import { Config, Inputs, Model, Ticket } from "./api.js" */
+/** @import { Inputs, Model, Place } from "./api.js" */
 /** @import { Ending } from "./session.js" */
+/** @import { ReadyConfig, Visit } from "./visit.js" */
 
-/** @typedef {Config & {model: Model}} ReadyConfig */
-
-/** @type {Record<string, string>} */
-const endings = {
-  completed: "The model has played this world to its end.",
-  model_failed: "The model failed.",
-  timeout: "The server heard nothing from this page for too long.",
-  time_limit: "Your time on this server is up.",
-  idle: "There was no input for a while, so your place was freed.",
-  replaced: "This world goes on in another tab.",
-  disconnected: "The server closed the connection.",
-  left: "You left, and your place is free for someone else.",
-};
-
-const firstRetryMs = 250;
-const longestRetryMs = 3000;
+const aboutInputs = ["bad_inputs", "upload_too_large", "image_too_large"];
 
 export class Player {
   /** @type {Session | null} */
-  #session = null;
-  /** What was last entered in the form. @type {Inputs | null} */
-  #inputs = null;
-  #formText = "";
+  session = null;
+  #visit;
+  #store;
+  /** The model that the place and the inputs are for. @type {Model | null} */
+  #model = null;
+  /** @type {Place | null} */
+  #place = null;
+  #survivesReload = false;
   #mustAsk = true;
-  #retryMs = firstRetryMs;
-  #send = (/** @type {object} */ message) => this.#session?.send(message) ?? false;
-  keyboard = new Keyboard();
-  events = new EventPanel(this.#send);
-  adapter = new Adapter(this.#send, () => this.keyboard.releaseAll());
-  onComplete = () => void this.#changeInputs("complete");
+  #formProblem = "";
+  /** Asks the loop that plays for a new world with new files. @type {(inputs: Inputs) => void} */
+  #upload = () => {};
 
-  async run() {
-    byId("reset").onclick = () => this.#session?.reset();
-    byId("change").onclick = () => this.#changeInputs("form");
-    byId("leave").onclick = () => this.#session?.leave("left");
-    // A disconnect ends the world for good, so a reload that can resume must not send one.
-    addEventListener("pagehide", () => savedTicket() || this.#send({ type: "disconnect" }));
-    this.#showButtons(null);
-    let config = await whenReady();
-    await this.adapter.load(config);
-    for (;;) {
+  /** @param {Visit} visit */
+  constructor(visit) {
+    this.#visit = visit;
+    this.#store = visit.store;
+  }
+
+  /** @param {ReadyConfig | null} config */
+  async run(config) {
+    const visit = this.#visit;
+    addEventListener("pagehide", () => this.#unload(), { signal: visit.parts.signal });
+    for (; config; config = await visit.whenReady()) {
+      if (config.model !== this.#model) this.#meet(config.model);
       try {
         await this.#afterEnding(await this.#play(config));
       } catch (error) {
-        await this.#afterRefusal(error);
+        await this.#afterRefusal(Refusal.of(error));
       }
-      config = await whenReady();
     }
+  }
+
+  /** Gives the place up for good. */
+  quit() {
+    this.session?.leave();
+    this.#hold(null);
+  }
+
+  /** Starts the next world on the place that is held. @param {Inputs} inputs */
+  startNext(inputs) {
+    const before = this.#store.state.inputs;
+    this.#store.update({ isEditing: false });
+    // Files travel only with an offer.
+    if (filesOf(inputs).some(([name, file]) => file !== before[name])) return this.#upload(inputs);
+    this.#store.update({ inputs });
+    this.#hold(this.#place);
+    this.session?.reset(withoutFiles(inputs));
+  }
+
+  /** A disconnect ends the session for good, so a page that a reload can bring back must not send one. */
+  #unload() {
+    const canReturn = this.#place?.resumeToken || (this.#place?.placeToken && this.#store.state.phase === "waiting");
+    if (!canReturn || !this.#survivesReload) this.quit();
+  }
+
+  /** Takes up what this tab had before a reload, if it was with the same model. @param {Model} model */
+  #meet(model) {
+    const saved = recall(this.#storageName());
+    const isSame = saved?.model === JSON.stringify(model);
+    [this.#model, this.#place, this.#mustAsk, this.#formProblem] = [model, isSame ? saved.place : null, true, ""];
+    if (isSame) this.#store.update({ inputs: saved.inputs, keptFiles: saved.keptFiles });
+  }
+
+  /** A new ticket is a new visit. */
+  #storageName() {
+    const { server } = this.#visit;
+    return `place ${server.url("")} ${server.ticket.split(".")[2] ?? ""}`;
+  }
+
+  /** @param {Place | null} place */
+  #hold(place) {
+    this.#place = place?.placeToken || place?.resumeToken ? place : null;
+    if (!place) this.#store.update({ keptFiles: {} });
+    const { inputs, keptFiles } = this.#store.state;
+    this.#survivesReload = keep(this.#storageName(), { model: JSON.stringify(this.#model), place: this.#place, inputs: withoutFiles(inputs), keptFiles });
   }
 
   /** @param {ReadyConfig} config @returns {Promise<Ending>} */
   async #play(config) {
-    const { model } = config;
-    this.keyboard.draw(model.keys);
-    this.events.draw(model.events, model.base_prompt);
-    byId("look").hidden = !model.needs.includes("camera");
-    byId("change").hidden = model.start_inputs.length === 0;
-    const resume = savedTicket();
-    if (!resume && this.#mustAsk && model.start_inputs.length > 0) {
-      this.#inputs = await ask({ ...this.#form(config), state: "form", title: "Start a world", text: this.#formText });
-      this.#mustAsk = false;
-      this.#formText = "";
-      showNotice("connecting", "Connecting");
+    const store = this.#store;
+    if (!this.#place && this.#mustAsk && config.model.start_inputs.length > 0) {
+      store.update({ inputs: await this.#visit.ask("form", "", this.#formProblem), isEditing: false });
+      [this.#mustAsk, this.#formProblem] = [false, ""];
+      // The server may have changed while the form was open.
+      return { reason: "asked", error: "" };
     }
-    await this.adapter.call("beforeConnect");
-    const link = new Link(config.ice_servers);
     try {
-      const session = (this.#session = new Session(link, config, this));
-      const { sdp, hint, ticket } = await postOffer(await link.offer(), this.#inputs ?? {}, resume);
-      saveTicket(ticket);
-      showNotice("connecting", resume ? "Returning to your world" : "Connecting");
-      await link.connect(sdp, hint);
-      this.#retryMs = firstRetryMs;
-      this.#showButtons(ticket);
-      return await session.ended();
+      let session = await this.#join(config, this.#place ? null : store.state.inputs);
+      for (;;) {
+        /** @type {Promise<{inputs: Inputs}>} */
+        const upload = new Promise((resolve) => (this.#upload = (inputs) => resolve({ inputs })));
+        const next = await Promise.race([session.ending, upload]);
+        if ("reason" in next) return next;
+        session = (await this.#replaceWorld(config, next.inputs)) ?? session;
+      }
     } finally {
-      this.#session = null;
-      link.close();
-      this.#showButtons(null);
-      void this.adapter.call("onDisconnect");
+      this.session?.link.inbox.close();
+      this.session = null;
+      this.#visit.parts.onDisconnect();
     }
+  }
+
+  /** The old world goes on until the server has accepted the new one's inputs. @param {ReadyConfig} config @param {Inputs} inputs */
+  async #replaceWorld(config, inputs) {
+    const store = this.#store;
+    const { phase } = store.state;
+    store.enter("connecting", "uploading");
+    try {
+      return await this.#join(config, inputs);
+    } catch (error) {
+      const { code, message } = Refusal.of(error);
+      if (!aboutInputs.includes(code)) {
+        store.update({ inputs });
+        this.quit();
+        this.#mustAsk = false;
+        throw error;
+      }
+      store.enter(phase, code, message);
+      store.update({ isEditing: true });
+      return null;
+    }
+  }
+
+  /** @param {ReadyConfig} config @param {Inputs | null} inputs null to go on with the place's world */
+  async #join(config, inputs) {
+    const visit = this.#visit;
+    const store = this.#store;
+    await visit.parts.beforeConnect();
+    let sessionId = "";
+    let replica = "";
+    const link = await connectPlayer(visit, config, inputs, this.#place, (place) => {
+      ({ sessionId, replica } = place);
+      if (inputs) store.update({ inputs, keptFiles: Object.fromEntries(filesOf(inputs).map(([name, file]) => [name, file.name])) });
+      visit.server.sessionKey = place.sessionKey;
+      this.#hold(place);
+      store.enter("connecting", inputs ? "" : "resuming");
+    });
+    const canFallBack = link.transport === "webrtc" && !visit.parts.transport && !socketProblem();
+    visit.retries = 0;
+    this.session?.link.inbox.close();
+    const watchURL = config.spectators ? visit.server.url("", { watch: sessionId, server: replica }).href : "";
+    store.update({ ...newWorld(config.model), watchURL });
+    return (this.session = new Session(visit, link, config, canFallBack));
   }
 
   /** @param {Ending} ending */
   async #afterEnding({ reason, error }) {
-    hideToast();
-    if (reason !== "lost") saveTicket(null);
-    if (reason === "new_inputs") return;
+    const visit = this.#visit;
+    const store = this.#store;
+    if (reason === "asked") return;
+    store.update({ toast: "" });
+    if (reason === "no_picture") {
+      visit.fellBack = true;
+      return store.enter("connecting");
+    }
+    if (reason !== "lost") this.#hold(null);
     if (reason === "lost" || reason === "shutdown") {
-      showNotice("connecting", reason === "lost" ? "The connection was lost" : "The server is shutting down", "Connecting again.");
-      return this.#backOff();
+      store.enter("connecting", reason);
+      return visit.backOff();
     }
-    const text = `${endings[reason] ?? sentence(reason)}\n${error}`.trim();
-    await ask({ state: "ended", title: "The session has ended", text, button: "Play again" });
-    this.#mustAsk = true;
-    showNotice("connecting", "Connecting");
+    const inputs = await visit.ask("ended", reason, error);
+    // A form that was open stays open under the ending, so these are its values.
+    this.#mustAsk = !store.state.isEditing;
+    if (store.state.isEditing) store.update({ inputs, isEditing: false });
   }
 
-  /** @param {unknown} error */
-  async #afterRefusal(error) {
-    const code = error instanceof Refusal ? error.code : "failed";
+  /** @param {Refusal} refusal */
+  async #afterRefusal({ code, message }) {
+    const visit = this.#visit;
+    if (visit.parts.signal.aborted) return;
     if (code === "unknown_resume") {
-      saveTicket(null);
-    } else if (code === "full") {
+      this.#hold(null);
+    } else if (code === "full" || code === "visitor_limit") {
       // Just after a reload, the place that is taken is this page's own.
-      if (this.#retryMs > firstRetryMs) {
-        showNotice("busy", "The server is busy", "Every place is taken. This page keeps trying, and play starts by itself.");
-      }
+      if (visit.retries > 0) this.#store.enter("busy", code, message);
       // An upload is not repeated until it stands a chance.
-      do await this.#backOff();
-      while (hasFiles(this.#inputs ?? {}) && this.#retryMs > 2 * firstRetryMs && !(await placeIsFree()));
+      do await visit.backOff();
+      while (filesOf(this.#store.state.inputs).length > 0 && visit.retries > 1 && !visit.parts.signal.aborted && !(await visit.server.hasFreePlace()));
     } else if (["not_ready", "unreachable", "unauthorized"].includes(code)) {
-      await this.#backOff();
-    } else if (error instanceof Refusal && ["bad_inputs", "upload_too_large"].includes(code)) {
-      this.#mustAsk = true;
-      this.#formText = sentence(error.message);
-      await this.#backOff();
+      await visit.backOff();
+    } else if (aboutInputs.includes(code) && this.#model?.start_inputs.length) {
+      [this.#mustAsk, this.#formProblem] = [true, message];
     } else {
-      await showFailure(error);
-      saveTicket(null);
+      await visit.ask("failed", code, message);
       this.#mustAsk = true;
-      showNotice("connecting", "Connecting");
     }
-  }
-
-  /** The pause varies, so that the players of a server that died do not all come back at once. */
-  async #backOff() {
-    await sleep(this.#retryMs * (0.75 + Math.random() / 2));
-    this.#retryMs = Math.min(this.#retryMs * 2, longestRetryMs);
-  }
-
-  /** @param {ReadyConfig} config */
-  #form({ model, max_upload_bytes: maxUploadBytes }) {
-    return { button: "Start", fields: model.start_inputs, values: this.#inputs ?? {}, maxUploadBytes };
-  }
-
-  /** Asks for the next world's inputs while the connection stays open. @param {"form" | "complete"} state */
-  async #changeInputs(state) {
-    const session = this.#session;
-    if (!session) return;
-    this.keyboard.releaseAll();
-    const title = state === "form" ? "Start another world" : "This world is complete";
-    const inputs = await ask({ ...this.#form(session.config), state, title, cancellable: true });
-    if (session !== this.#session) return;
-    if (!inputs) return showPicture(state === "form" ? "playing" : "complete");
-    const before = this.#inputs ?? {};
-    this.#inputs = inputs;
-    // Files travel only with an offer.
-    const filesChanged = session.config.model.start_inputs.some(({ name, kind }) => kind === "file" && inputs[name] !== before[name]);
-    if (filesChanged) return session.leave("new_inputs");
-    session.reset(withoutFiles(inputs));
-  }
-
-  /** @param {Ticket | null} ticket null while there is no connection */
-  #showButtons(ticket) {
-    for (const id of ["look", "reset", "change", "leave"]) typedById(id, HTMLButtonElement).disabled = !ticket;
-    const share = typedById("share", HTMLAnchorElement);
-    share.hidden = !ticket || !this.#session?.config.spectators;
-    if (!ticket) return;
-    share.href = `/?${new URLSearchParams({ watch: ticket.sessionId, ...(ticket.server && { server: ticket.server }) })}`;
   }
 }

@@ -1,172 +1,153 @@
-// One connection of a player: inputs go out over the data channel, and the server's messages come in.
+// One connection of a player: inputs go out, and the server's messages change the state.
 
-import { listenToGamepad, listenToMouse } from "./analog.js";
 import { pictureProblem } from "./diagnose.js";
-import { after, every, video } from "./dom.js";
-import { showRates, showTime } from "./figures.js";
 import { LatencyMeter } from "./latency.js";
-import { isState, sentence, showNotice, showPicture, toast } from "./notice.js";
+import { Screen } from "./screen.js";
+import { sentence } from "./sentence.js";
+import { after, every, paced } from "./timers.js";
 
-/** @import { Adapter } from "./adapter.js" */
-/** @import { Config, Inputs, Model } from "./api.js" */
-/** @import { EventPanel } from "./events.js" */
-/** @import { Keyboard } from "./keyboard.js" */
+/** @import { Inputs, Message } from "./api.js" */
 /** @import { Link } from "./link.js" */
-
-/** @typedef {{keyboard: Keyboard, events: EventPanel, adapter: Adapter, onComplete: () => void}} Page */
+/** @import { ReadyConfig, Visit } from "./visit.js" */
 
 /**
- * Why a connection ended: the server's reason, or "lost", "left" or "new_inputs".
+ * Why a connection ended: the server's reason, or "lost", "left" or "no_picture".
  * @typedef {{reason: string, error: string}} Ending
  */
 
 const pictureLimitMs = 8000;
+// Sooner than that, video that was sent and has not arrived at all is worth trying over a WebSocket.
+const arrivalLimitMs = 1500;
 const farewellMs = 1000;
 // An error that came this shortly before the end is its explanation.
 const explanationMs = 2000;
 
 export class Session {
+  #visit;
+  #store;
   #lastError = { text: "", at: -Infinity };
-  #began = false;
-  #ownReason = "";
+  #hasLeft = false;
   #framesWereSent = false;
   #canMeasure = false;
+  #stepMs = 0;
+  /** On the clock of performance.now. @type {number | null} */
+  #endsAt = null;
   /** @type {(ending: Ending) => void} */
   #resolve = () => {};
   #meter = new LatencyMeter((report) => {
-    showTime("latency", report.latency_ms);
-    this.send(report);
+    this.#store.update({ latencyMs: report.latency_ms });
+    this.link.send(report);
   });
+  #showStepTime = paced(500, () => this.link.inbox.signal.aborted || this.#store.update({ stepMs: this.#stepMs }));
 
-  /** Opens the channel, so it comes before the link's offer. @param {Link} link @param {Config & {model: Model}} config @param {Page} page */
-  constructor(link, config, page) {
+  /** @param {Visit} visit @param {Link} link one that has connected @param {ReadyConfig} config @param {boolean} canFallBack */
+  constructor(visit, link, config, canFallBack) {
+    const { signal } = link.inbox;
+    [this.#visit, this.#store] = [visit, visit.store];
     this.link = link;
-    this.config = config;
-    this.page = page;
+    this.canFallBack = canFallBack;
     /** @type {Promise<Ending>} */
     this.ending = new Promise((resolve) => (this.#resolve = resolve));
-    this.channel = link.peer.createDataChannel("controls");
-    const { signal } = link;
-    this.channel.addEventListener("open", () => this.#begin(), { signal, once: true });
-    this.channel.addEventListener("message", ({ data }) => this.#receive(JSON.parse(data)), { signal });
-    this.channel.addEventListener("close", () => this.#end("lost"), { signal });
+    this.screen = new Screen(visit, link, (shown) => {
+      const origin = link.originOf(shown);
+      if (!origin) return;
+      this.#canMeasure = true;
+      this.#meter.shown({ ...origin, shownAt: shown.expectedDisplayTime });
+    });
+    this.#start();
+    every(config.heartbeat_ms, signal, () => link.send({ type: "heartbeat", keys: this.#store.state.held }));
+    every(250, signal, () => this.#countDown());
+    link.inbox.listen((message) => this.#receive(message));
   }
 
-  /** Call it once the link has connected. @returns {Promise<Ending>} */
-  async ended() {
-    void this.link.lost().then(() => this.#end("lost"));
-    const ending = await this.ending;
-    // Connecting again by itself would only repeat this.
-    if (!this.#began && ending.reason === "lost") throw new Error("The server hung up before the session began. Its log has the cause.");
-    return ending;
-  }
-
-  /** @param {object} message @returns {boolean} whether the channel was open */
-  send(message) {
-    if (this.channel.readyState !== "open") return false;
-    this.channel.send(JSON.stringify(message));
-    return true;
+  /** Sends an input whose way to the screen is timed. @param {object} message @param {number} at when it happened */
+  sendTimed(message, at) {
+    return this.link.send({ ...message, seq: this.#meter.input(at) });
   }
 
   /** Begins a new world on the same connection. @param {Inputs} [inputs] */
   reset(inputs) {
-    this.send({ type: "reset", inputs });
-    if (!isState("playing")) this.#start();
+    this.link.send({ type: "reset", inputs });
+    if (inputs || this.#store.state.phase !== "playing") this.#start();
   }
 
-  /** Gives the place up. The link stays until the server has heard, or for a moment. @param {string} reason */
-  leave(reason) {
-    this.#ownReason = reason;
-    this.send({ type: "disconnect" });
-    after(farewellMs, this.link.signal, () => this.#end(reason));
+  /** Gives the place up. The link stays until the server has heard, or for a moment. */
+  leave() {
+    this.#hasLeft = true;
+    this.link.send({ type: "disconnect" });
+    after(farewellMs, this.link.inbox.signal, () => this.#end("left"));
   }
 
   /** @param {string} reason */
   #end(reason) {
     const { text, at } = this.#lastError;
-    this.#resolve({ reason: this.#ownReason || reason, error: performance.now() - at < explanationMs ? text : "" });
+    this.#resolve({ reason: this.#hasLeft ? "left" : reason, error: performance.now() - at < explanationMs ? text : "" });
   }
 
-  /** Sets the model going, and covers the picture until its first frame. */
+  /** Sets the model going, and covers the picture until its next frame. */
   #start() {
-    showNotice("starting", "Starting the world");
-    this.send({ type: "action", action: { event: "step" } });
+    this.#store.enter("starting");
+    this.link.send({ type: "action", action: { event: "step" } });
   }
 
-  #begin() {
-    const { signal } = this.link;
-    const { keyboard, adapter } = this.page;
-    const { needs } = this.config.model;
-    this.#began = true;
-    this.#start();
-    keyboard.listen(signal, (event, key, at) => {
-      this.send({ type: "action", action: { event, key }, seq: this.#meter.input(at) });
-      void adapter.call("onActionSent", { event, key });
-    });
-    if (needs.includes("camera")) listenToMouse(signal, (message) => this.send(message));
-    if (needs.length > 0) listenToGamepad(signal, (message) => this.send(message));
-    every(this.config.heartbeat_ms, signal, () => this.send({ type: "heartbeat", keys: keyboard.held() }));
-    showRates(this.link);
-    this.#watchFrames();
+  #countDown() {
+    if (this.#endsAt !== null) this.#store.update({ secondsLeft: Math.max(0, Math.ceil((this.#endsAt - performance.now()) / 1000)) });
   }
 
-  #watchFrames() {
-    const { signal } = this.link;
-    const uncover = () => isState("starting") && showPicture("playing");
-    if (!video.requestVideoFrameCallback) {
-      video.addEventListener("timeupdate", uncover, { signal });
-      return;
-    }
-    /** @type {VideoFrameRequestCallback} */
-    const onFrame = (_, { rtpTimestamp, expectedDisplayTime, receiveTime }) => {
-      if (signal.aborted) return;
-      uncover();
-      if (rtpTimestamp !== undefined) {
-        this.#canMeasure = true;
-        this.#meter.shown({ rtp: rtpTimestamp, shownAt: expectedDisplayTime, receivedAt: receiveTime });
-      }
-      video.requestVideoFrameCallback(onFrame);
-    };
-    video.requestVideoFrameCallback(onFrame);
-  }
-
-  /** @param {Record<string, any>} message */
+  /** @param {Message} message */
   #receive(message) {
-    const { events, adapter, onComplete } = this.page;
+    const store = this.#store;
     switch (message.type) {
       case "waiting":
-        showNotice("waiting", `You are number ${message.position} in line`, "Every place is taken. Play starts by itself when it is your turn.");
+        store.enter("waiting");
+        store.update({ position: message.position, waitSeconds: message.wait_s ?? null });
         break;
       case "admitted": this.#start(); break;
-      case "catalogue": events.draw(message.events ?? [], message.base_prompt ?? ""); break;
-      case "event_ack": events.setActive(message.active_event_id ?? ""); break;
+      case "time_limit":
+        this.#endsAt = performance.now() + message.remaining_s * 1000;
+        this.#countDown();
+        break;
+      case "catalogue": store.update({ events: message.events ?? [], basePrompt: message.base_prompt ?? "" }); break;
+      case "event_ack": store.update({ activeEvent: message.active_event_id ?? "" }); break;
+      case "state": store.update({ activeEvent: message.event ?? "", prompt: message.prompt ?? "", controls: message.controls ?? {} }); break;
       case "chunk_done": this.#chunkDone(message); break;
       case "reflects": this.#meter.reflects(message.seq, message.rtp_timestamp); break;
-      case "generation_complete": onComplete(); break;
-      case "draining": toast("This server is about to stop. The page then connects again, to a new world."); break;
+      case "generation_complete":
+        store.enter("complete");
+        store.update({ isEditing: true });
+        break;
+      case "draining": store.toast("This server is about to stop. The page then connects again, to a new world."); break;
       case "closed": this.#end(message.reason); break;
       case "error":
         this.#lastError = { text: sentence(message.message), at: performance.now() };
-        toast(this.#lastError.text);
+        store.toast(this.#lastError.text);
+        // The widgets go back from a refused value to the model's.
+        store.update({ controls: { ...store.state.controls } });
         break;
     }
-    void adapter.call("onControlMessage", message);
+    this.#visit.parts.onMessage(message);
   }
 
-  /** @param {Record<string, any>} chunk */
+  /** @param {Message} chunk */
   #chunkDone(chunk) {
-    showTime("step-time", chunk.gen_ms);
-    // A text event sets a complete world going again.
-    if (isState("complete")) showPicture("playing");
+    const store = this.#store;
+    this.#stepMs = chunk.gen_ms;
+    this.#showStepTime();
+    store.update({ activeEvent: chunk.active_event_id ?? "" });
+    // A text event or a prompt sets a complete world going again.
+    if (store.state.phase === "complete") {
+      this.screen.expectFrames();
+      store.enter("playing");
+    }
     // The server's own figure stops short of the screen, so it only stands in.
-    if (!this.#canMeasure && chunk.latency_ms) showTime("latency", chunk.latency_ms);
+    if (!this.#canMeasure && chunk.latency_ms) store.update({ latencyMs: chunk.latency_ms });
     if (this.#framesWereSent || !chunk.num_frames) return;
     this.#framesWereSent = true;
-    // A resumed world may have an event active.
-    if (chunk.active_event_id) this.page.events.setActive(chunk.active_event_id);
-    after(pictureLimitMs, this.link.signal, async () => {
+    const { signal } = this.link.inbox;
+    after(arrivalLimitMs, signal, async () => this.canFallBack && (await this.link.received()).bytes === 0 && this.#end("no_picture"));
+    after(pictureLimitMs, signal, async () => {
       const { bytes, frames } = await this.link.received();
-      if (frames === 0 && isState("starting")) showNotice("starting", "No picture yet", pictureProblem(bytes));
+      if (frames === 0 && store.state.phase === "starting") store.enter("starting", "no_picture", pictureProblem(bytes));
     });
   }
 }

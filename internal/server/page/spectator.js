@@ -1,54 +1,56 @@
-// Watches someone else's session over WHEP.
+// A spectator's visit: watches someone else's session.
 
-import { postSpectatorOffer, Refusal } from "./api.js";
-import { sleep, video } from "./dom.js";
-import { showRates } from "./figures.js";
-import { ask } from "./form.js";
-import { Link } from "./link.js";
-import { showFailure, whenReady } from "./lobby.js";
-import { showNotice, showPicture } from "./notice.js";
+import { Refusal } from "./api.js";
+import { connectSpectator } from "./connect.js";
+import { Screen } from "./screen.js";
+import { sleep } from "./timers.js";
 
-/** @import { Config } from "./api.js" */
+/** @import { ReadyConfig, Visit } from "./visit.js" */
 
 const retryMs = 1500;
 
-/** @param {string} sessionId empty for whoever has played longest @param {string} server */
-export async function spectate(sessionId, server) {
-  document.body.classList.add("spectator");
-  for (;;) {
-    try {
-      await watch(await whenReady(), sessionId, server);
-      showNotice("connecting", "The picture has stopped", "Connecting again.");
-    } catch (error) {
-      const code = error instanceof Refusal ? error.code : "failed";
-      if (code === "unknown_session" && sessionId) {
-        await ask({ state: "ended", title: "The session has ended", text: "Its player has left.", button: "Try again" });
-      } else if (code === "unknown_session") {
-        showNotice("waiting", "Nobody is playing", "The picture appears when someone does.");
-      } else if (code === "full") {
-        showNotice("busy", "The server is busy", "This session has all the spectators it can take. This page keeps trying.");
-      } else if (code !== "unreachable") {
-        await showFailure(error);
+export class Spectator {
+  /** @type {Screen | null} */
+  screen = null;
+  #visit;
+
+  /** @param {Visit} visit @param {string} sessionId empty for whoever has played longest @param {string} replica */
+  constructor(visit, sessionId, replica) {
+    this.#visit = visit;
+    this.sessionId = sessionId;
+    this.replica = replica;
+  }
+
+  /** @param {ReadyConfig | null} config */
+  async run(config) {
+    const visit = this.#visit;
+    const { store } = visit;
+    for (; config; config = await visit.whenReady()) {
+      try {
+        await this.#watch(config);
+        store.enter("connecting", "stopped");
+        // The next offer's refusal says why, if the session has ended.
+        await visit.backOff();
+      } catch (error) {
+        const { code, message, reason } = Refusal.of(error);
+        if (code === "unknown_session" && this.sessionId) await visit.ask("ended", reason);
+        else if (code === "unknown_session") store.enter("waiting");
+        else if (code === "full") store.enter("busy");
+        else if (!["unreachable", "not_ready", "unauthorized"].includes(code)) await visit.ask("failed", code, message);
+        await sleep(retryMs);
       }
     }
-    await sleep(retryMs);
   }
-}
 
-/** @param {Config} config @param {string} sessionId @param {string} server */
-async function watch(config, sessionId, server) {
-  const link = new Link(config.ice_servers);
-  const { signal } = link;
-  try {
-    const { sdp, stop } = await postSpectatorOffer(await link.offer(), sessionId, server);
-    signal.addEventListener("abort", stop);
-    addEventListener("pagehide", stop, { signal });
-    showNotice("starting", "Waiting for the picture");
-    video.addEventListener("loadeddata", () => showPicture("watching"), { signal });
-    await link.connect(sdp);
-    showRates(link);
-    await link.lost();
-  } finally {
-    link.close();
+  /** @param {ReadyConfig} config */
+  async #watch(config) {
+    const visit = this.#visit;
+    const link = await connectSpectator(visit, config, this.sessionId, this.replica);
+    visit.retries = 0;
+    visit.store.enter("starting");
+    this.screen = new Screen(visit, link);
+    await new Promise((resolve) => link.inbox.listen(({ type }) => type === "closed" && resolve(null)));
+    this.screen = null;
+    link.inbox.close();
   }
 }
