@@ -26,7 +26,8 @@ export class Adapter {
   /** @param {Client} client @param {View} view */
   constructor(client, view) {
     const { store, server } = client;
-    [this.#client, this.#view] = [client, view];
+    this.#client = client;
+    this.#view = view;
     this.#context = {
       slots: { stage: view.stageSlot, status: view.statusSlot, panel: view.panelSlot, controls: view.controlsSlot },
       fetch: (/** @type {string} */ path, init = {}) => server.fetch(path, init),

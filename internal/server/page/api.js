@@ -52,6 +52,7 @@
  * @property {string | null} adapter_module
  * @property {string | null} model_stylesheet
  * @property {RTCIceServer[]} ice_servers
+ * @property {string} websocket_url
  * @property {number} [time_limit_s]
  * @property {number} max_upload_bytes
  * @property {number} heartbeat_ms

@@ -19,6 +19,7 @@ export function listenToButtons(client, view, widgets, signal) {
     const form = noticeFor(client.state)?.form;
     if (shownState(client.state) === "paused") client.mute(client.state.isMuted);
     else client.submit(form && widgets()[form].values());
+    if (form === "login") view.form.reset();
     focusStage();
   });
   on(view.cancel, "click", () => store.update({ isEditing: false, detail: "" }));

@@ -95,7 +95,7 @@ async function connect(visit, config, isPlayer, open) {
     /** @type {Link | null} */
     let link = triesRtc ? await attempt(new RtcLink(config, isPlayer), (rtc) => open.rtc(rtc, canSocket ? hurried : patient)) : null;
     if (!link && canSocket) {
-      link = await attempt(new SocketLink(!(await decodesH264())), open.socket);
+      link = await attempt(new SocketLink(config.websocket_url, !(await decodesH264())), open.socket);
       // A slow link may have needed more time than WebRTC was given.
       if (!link && canRtc) link = await attempt(new RtcLink(config, isPlayer), (rtc) => open.rtc(rtc, patient));
     }

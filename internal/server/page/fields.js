@@ -19,9 +19,11 @@ export function widgetFor(field, isLive) {
   if (kind === "text" && !isLive) return create("textarea", { name, required });
   if (!isNumeric(field)) return create("input", { name, required, type: kind, accept: field.accept ?? "" });
   const isBounded = min !== 0 || max !== 0;
-  const input = create("input", { name, required, type: isLive && min < max && "max" in field ? "range" : "number" });
+  const input = create("input", { name, required, type: isLive && min < max ? "range" : "number" });
   input.step = String(field.step || (kind === "integer" ? 1 : "any"));
-  if (isBounded) Object.assign(input, { min: String(field.min ?? ""), max: String(field.max ?? "") });
+  // Steps count from the lower bound.
+  const lowest = kind === "integer" ? Math.ceil(min) : field.min;
+  if (isBounded) Object.assign(input, { min: String(lowest ?? ""), max: String(field.max ?? "") });
   return input;
 }
 

@@ -9,6 +9,7 @@ import { every } from "./timers.js";
 /** @import { View } from "./markup.js" */
 
 /** @typedef {{x: number, y: number}} Tilt */
+/** @typedef {Pick<Gamepad, "axes" | "buttons">} Pad */
 
 const pollEveryMs = 16;
 const deadZone = 0.12;
@@ -20,19 +21,10 @@ export function listenToGamepad(client, view, signal) {
   const tilt = listenToStick(client, view.stick, signal);
   const atRest = JSON.stringify(stateOf(null, { x: 0, y: 0 }));
   let sent = atRest;
-  let isForbidden = false;
-  const firstPad = () => {
-    try {
-      // Without the standard mapping, nothing says which axis is a stick and which a trigger at rest.
-      return isForbidden ? null : (navigator.getGamepads?.().find((pad) => pad?.mapping === "standard") ?? null);
-    } catch {
-      isForbidden = true; // by the page around this frame
-      return null;
-    }
-  };
+  const firstPad = padReader();
   client.addEventListener("disconnect", () => (sent = atRest), { signal });
   addEventListener("gamepadconnected", ({ gamepad }) => {
-    if (gamepad.mapping !== "standard") client.store.toast("This browser does not know that gamepad's layout, so it is ignored.");
+    if (gamepad.mapping === "") client.store.toast("This browser does not know that gamepad's layout, so only its first stick works.");
   }, { signal });
   every(pollEveryMs, signal, () => {
     const { model } = client.state;
@@ -48,7 +40,31 @@ export function listenToGamepad(client, view, signal) {
   });
 }
 
-/** Reads the standard mapping, coarsely enough that noise is no change. @param {Gamepad | null} pad @param {Tilt} tilt */
+/** @returns {() => Pad | null} reads the first gamepad, in the standard mapping */
+function padReader() {
+  /** The axes of an unmapped pad that have been seen at rest in the middle, as a trigger never is. @type {Set<string>} */
+  const sticks = new Set();
+  let isForbidden = false;
+  return () => {
+    /** @type {Gamepad[]} */
+    let pads = [];
+    try {
+      if (!isForbidden) pads = (navigator.getGamepads?.() ?? []).filter((pad) => pad !== null);
+    } catch {
+      isForbidden = true; // by the page around this frame
+    }
+    const mapped = pads.find(({ mapping }) => mapping !== "");
+    if (mapped || pads.length === 0) return mapped ?? null;
+    const [{ id, axes }] = pads;
+    const stick = axes.slice(0, 2).map((position, i) => {
+      if (Math.abs(position) < deadZone) sticks.add(`${id} ${i}`);
+      return sticks.has(`${id} ${i}`) ? position : 0;
+    });
+    return { axes: stick, buttons: [] };
+  };
+}
+
+/** Reads a pad coarsely enough that noise is no change. @param {Pad | null} pad @param {Tilt} tilt */
 function stateOf(pad, tilt) {
   const level = (value = 0) => (Math.abs(value) < deadZone ? 0 : Math.round(value * 50) / 50);
   return {

@@ -22,7 +22,9 @@ export class Screen {
   constructor({ store, parts }, link, onFrame) {
     const { video } = parts;
     const { signal } = link.inbox;
-    [this.#link, this.#store, this.#video] = [link, store, video];
+    this.#link = link;
+    this.#store = store;
+    this.#video = video;
     parts.signal.addEventListener("abort", () => link.inbox.close(), { signal });
     signal.addEventListener("abort", () => store.update(disconnected));
     store.update({ transport: link.transport });

@@ -43,7 +43,8 @@ export class Session {
   /** @param {Visit} visit @param {Link} link one that has connected @param {ReadyConfig} config @param {boolean} canFallBack */
   constructor(visit, link, config, canFallBack) {
     const { signal } = link.inbox;
-    [this.#visit, this.#store] = [visit, visit.store];
+    this.#visit = visit;
+    this.#store = visit.store;
     this.link = link;
     this.canFallBack = canFallBack;
     /** @type {Promise<Ending>} */

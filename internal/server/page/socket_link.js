@@ -29,8 +29,9 @@ export class SocketLink {
   #bytes = 0;
   #heardAt = 0;
 
-  /** @param {boolean} isLossless whether to ask for frames that need no decoder */
-  constructor(isLossless) {
+  /** @param {string} path @param {boolean} isLossless whether to ask for frames that need no decoder */
+  constructor(path, isLossless) {
+    this.path = path;
     this.isLossless = isLossless;
   }
 
@@ -42,7 +43,7 @@ export class SocketLink {
   async connect(server, inputs, place, watch) {
     const { inbox } = this;
     const replica = place?.replica ?? "";
-    const socket = (this.#socket = new WebSocket(server.url("api/websocket", { server: replica }).href.replace(/^http/, "ws")));
+    const socket = (this.#socket = new WebSocket(server.url(this.path, { server: replica }).href.replace(/^http/, "ws")));
     socket.binaryType = "arraybuffer";
     inbox.signal.addEventListener("abort", () => socket.close());
     after(openLimitMs, inbox.signal, () => socket.readyState === WebSocket.CONNECTING && socket.close());

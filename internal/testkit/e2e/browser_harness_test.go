@@ -7,10 +7,11 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
-	"github.com/chromedp/cdproto/input"
+	"github.com/chromedp/cdproto/cdp"
 	"github.com/chromedp/chromedp"
 
 	"github.com/worldtick/worldtick/internal/testkit/needs"
@@ -26,35 +27,57 @@ var loopbackOnly = []chromedp.ExecAllocatorOption{
 	chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns,"+unusedFeatures),
 }
 
-// browser is one headless Chromium with a profile of its own.
+// browser is a test's own part of a headless Chromium: its tabs share cookies with no other test.
 type browser struct {
 	t   testing.TB
 	ctx context.Context
 }
 
+// shared is the Chromium of every test that needs no flags or network of its own. TestMain stops it.
+var shared struct {
+	once sync.Once
+	ctx  context.Context
+	stop func()
+	err  error
+}
+
 func startChromium(t testing.TB) *browser {
 	t.Helper()
-	return startChromiumWith(t, loopbackOnly...)
+	program := needs.Program(t, "chromium")
+	shared.once.Do(func() { shared.ctx, shared.stop, shared.err = launch(program, loopbackOnly) })
+	if shared.err != nil {
+		t.Fatalf("starting Chromium: %v", shared.err)
+	}
+	ctx, stop := chromedp.NewContext(shared.ctx, chromedp.WithNewBrowserContext())
+	t.Cleanup(stop)
+	if err := chromedp.Do(ctx); err != nil {
+		t.Fatal(err)
+	}
+	return &browser{t, ctx}
 }
 
 // startChromiumWith leaves WebRTC as a user has it. It talks to the browser
 // over a pipe, so chromedp.ExecPath may name a script that enters a network namespace.
 func startChromiumWith(t testing.TB, options ...chromedp.ExecAllocatorOption) *browser {
 	t.Helper()
+	ctx, stop, err := launch(needs.Program(t, "chromium"), options)
+	t.Cleanup(stop)
+	if err != nil {
+		t.Fatalf("starting Chromium: %v", err)
+	}
+	return &browser{t, ctx}
+}
+
+func launch(program string, options []chromedp.ExecAllocatorOption) (ctx context.Context, stop func(), err error) {
 	options = slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
-		chromedp.ExecPath(needs.Program(t, "chromium")), chromedp.DisableGPU, chromedp.StartTimeout(patience),
+		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.StartTimeout(patience),
 		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-features", unusedFeatures),
 		// With no GPU, the spinner alone keeps a core busy.
 		chromedp.Flag("force-prefers-reduced-motion", true),
 	}, options)
 	allocator, stopAllocator := chromedp.NewExecAllocator(context.Background(), options...)
-	t.Cleanup(stopAllocator)
-	ctx, stop := chromedp.NewContext(allocator)
-	t.Cleanup(stop)
-	if err := chromedp.Do(ctx); err != nil {
-		t.Fatalf("starting Chromium: %v", err)
-	}
-	return &browser{t, ctx}
+	ctx, stopBrowser := chromedp.NewContext(allocator)
+	return ctx, func() { stopBrowser(); stopAllocator() }, chromedp.Do(ctx)
 }
 
 // tab is one page. An uncaught exception or a breach of the content security policy fails its test.
@@ -82,9 +105,46 @@ func (b *browser) open(url string, prepare ...chromedp.Action[chromedp.Void]) *t
 		<-done
 	})
 	p := &tab{b.t, ctx, closeTab}
+	// Other tests have windows too.
+	p.call("Emulation.setFocusEmulationEnabled", message{"enabled": true})
+	p.do(chromedp.EmulateViewport(880, 760))
 	p.do(prepare...)
-	p.do(chromedp.EmulateViewport(880, 730), chromedp.Navigate(url))
+	p.do(chromedp.Navigate(url))
 	return p
+}
+
+// before runs a script in each of a tab's documents, ahead of their own.
+func before(script string) chromedp.Action[chromedp.Void] {
+	return chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
+		_, err := chromedp.Call(ctx, cdp.Command[message, message]{Method: "Page.addScriptToEvaluateOnNewDocument"}, message{"source": script})
+		return err
+	})
+}
+
+// call sends a command of the DevTools protocol.
+func (p *tab) call(method string, params message) message {
+	p.t.Helper()
+	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	defer cancel()
+	result, err := chromedp.Call(ctx, cdp.Command[message, message]{Method: method}, params)
+	if err != nil {
+		p.t.Fatalf("%s: %v", method, err)
+	}
+	return result
+}
+
+// run evaluates statements for their effect.
+func (p *tab) run(script string) {
+	p.t.Helper()
+	evaluate[bool](p, "(async () => {"+script+"\n return true })()")
+}
+
+// expect fails the test unless a JavaScript condition holds now.
+func (p *tab) expect(condition string) {
+	p.t.Helper()
+	if !evaluate[bool](p, "Boolean("+condition+")") {
+		p.t.Fatalf("it is not so that %s\nthe page says:\n%s", condition, p.text("body"))
+	}
 }
 
 func (p *tab) do(actions ...chromedp.Action[chromedp.Void]) {
@@ -115,6 +175,15 @@ func (p *tab) waitFor(condition string) {
 			p.t.Fatalf("gave up waiting for %s\nthe page says:\n%s", condition, p.text("body"))
 		}
 	}
+}
+
+// clientState is a script for the state that the page is drawn from.
+const clientState = `document.querySelector("worldtick-player").client.state`
+
+// expectTransport checks what carries the picture.
+func (p *tab) expectTransport(transport string) {
+	p.t.Helper()
+	p.expect(fmt.Sprintf("%s.transport === %q", clientState, transport))
 }
 
 // waitState waits for one of the states in the page's notice.js, and takes its screenshot.
@@ -161,17 +230,6 @@ const red, green, blue = 0, 1, 2
 func (p *tab) waitColour(channel int) {
 	p.t.Helper()
 	p.waitFor(fmt.Sprintf("%s.slice(0, 3).every((level, i) => i === %d ? level > 170 : level < 110)", pixel(0.5, 0.1), channel))
-}
-
-func (p *tab) keyDown(letter string) { p.key(input.DispatchKeyEventTypeKeyDown, letter) }
-func (p *tab) keyUp(letter string)   { p.key(input.DispatchKeyEventTypeKeyUp, letter) }
-
-func (p *tab) key(event input.DispatchKeyEventType, letter string) {
-	p.t.Helper()
-	params := input.DispatchKeyEventParams{Type: event, Key: letter, Code: "Key" + strings.ToUpper(letter)}
-	if _, err := chromedp.Call(p.ctx, input.DispatchKeyEvent, params); err != nil {
-		p.t.Fatal(err)
-	}
 }
 
 // playsPattern checks the whole way of a key press, to the picture of the pattern model and back.

@@ -1,7 +1,6 @@
 package e2e
 
 import (
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -11,14 +10,24 @@ import (
 	"testing"
 	"time"
 
-	cdppage "github.com/chromedp/cdproto/page"
 	"github.com/chromedp/chromedp"
 )
 
 const (
 	active = "worldtick_sessions_active"
 	opened = "worldtick_sessions_opened_total"
+
+	onlyWebRTC    = "/?transport=webrtc"
+	onlyWebSocket = "/?transport=websocket"
 )
+
+// blockWebRTC spoils the password, so that the server ignores the browser's packets as a firewall would.
+const blockWebRTC = `{
+	const apply = RTCPeerConnection.prototype.setRemoteDescription;
+	RTCPeerConnection.prototype.setRemoteDescription = function ({type, sdp}) {
+		return apply.call(this, {type, sdp: sdp.replaceAll("a=ice-pwd:", "a=ice-pwd:x")});
+	};
+}`
 
 func profileRecords(t *testing.T, path string) (records []message) {
 	t.Helper()
@@ -111,7 +120,7 @@ func TestLosingTheFocusReleasesKeys(t *testing.T) {
 
 func TestHeartbeatsMendALostRelease(t *testing.T) {
 	t.Parallel()
-	page := startChromium(t).open(servePattern(t).url)
+	page := startChromium(t).open(servePattern(t).url + onlyWebRTC)
 	page.waitState("playing")
 	evaluate[bool](page, `{
 		const send = RTCDataChannel.prototype.send;
@@ -248,23 +257,10 @@ func TestAFailedConnectionNamesItsCause(t *testing.T) {
 	t.Parallel()
 	s := servePattern(t, "--max-sessions", "2")
 	browser := startChromium(t)
-	before := func(script string) chromedp.Action[chromedp.Void] {
-		return chromedp.Func(func(ctx context.Context, _ *chromedp.Target) error {
-			_, err := chromedp.Call(ctx, cdppage.AddScriptToEvaluateOnNewDocument, cdppage.AddScriptToEvaluateOnNewDocumentParams{Source: script})
-			return err
-		})
-	}
-	page := browser.open(s.url, before(`RTCRtpReceiver.getCapabilities = () => ({codecs: [{mimeType: "video/VP8"}]})`))
+	page := browser.open(s.url+onlyWebRTC, before(`RTCRtpReceiver.getCapabilities = () => ({codecs: [{mimeType: "video/VP8"}]})`))
 	page.waitText("#notice", "cannot decode H.264")
 
-	// With the wrong password, the server ignores the browser's packets as a firewall would.
-	page = browser.open(s.url, before(`{
-		const apply = RTCPeerConnection.prototype.setRemoteDescription, wait = setTimeout;
-		RTCPeerConnection.prototype.setRemoteDescription = function ({type, sdp}) {
-			return apply.call(this, {type, sdp: sdp.replaceAll("a=ice-pwd:", "a=ice-pwd:x")});
-		};
-		setTimeout = (work, ms) => wait(work, Math.min(ms, 2000));
-	}`))
+	page = browser.open(s.url+onlyWebRTC, before(blockWebRTC), before(`{ const wait = setTimeout; setTimeout = (work, ms) => wait(work, Math.min(ms, 2000)); }`))
 	page.waitState("failed")
 	page.waitText("#notice", "udp 127.0.0.1:"+s.port)
 	page.waitText("#notice", "TURN server")

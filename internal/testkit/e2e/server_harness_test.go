@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"bytes"
+	"flag"
 	"fmt"
 	"io"
 	"net/http"
@@ -20,7 +21,11 @@ import (
 )
 
 // patience is how long anything may take on a loaded machine.
-const patience = 2 * time.Minute
+var patience = 2 * time.Minute
+
+func init() {
+	flag.DurationVar(&patience, "patience", patience, "how long to wait for anything")
+}
 
 var binaries string
 
@@ -31,6 +36,9 @@ func TestMain(m *testing.M) {
 	}
 	defer os.RemoveAll(binaries)
 	m.Run()
+	if shared.stop != nil {
+		shared.stop()
+	}
 }
 
 // built compiles a package of this module into the folder of binaries.
