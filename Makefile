@@ -62,4 +62,4 @@ vulncheck: toolchain ## Look for known vulnerabilities, if their database can be
 clean: ## Remove what was built
 	rm -rf bin build dist
 
-include $(wildcard .ci/*/*.mk gpu/*.mk sim/*.mk internal/*/*.mk internal/*/*/*.mk core/*/*.mk core/*/*/*.mk)
+include $(wildcard .ci/*/*.mk gpu/*.mk sim/*.mk internal/*/*.mk internal/*/*/*.mk internal/*/*/*/*.mk core/*/*.mk core/*/*/*.mk)
