@@ -3,21 +3,16 @@ package pattern
 import (
 	"context"
 	"math/rand/v2"
-	"slices"
 
 	"github.com/benbjohnson/clock"
 
-	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/internal/models/scripted"
 )
 
-const (
-	maxRollouts = 1000
-	// spareBuffers bounds the memory that is kept for reuse.
-	spareBuffers = 8
-)
+// spareBuffers bounds the memory that is kept for reuse.
+const spareBuffers = 8
 
 // Hooks tell a harness what the model did. They run on the worker's thread,
 // and any may be nil. Rollouts are numbered from 0 in the order of their starts,
@@ -46,44 +41,14 @@ func New(options Options, clk clock.Clock, source rand.Source, hooks Hooks) (*sc
 	if err := options.Validate(); err != nil {
 		return nil, err
 	}
-	return scripted.Wrap(&drawer{options: options, hooks: hooks, spare: make(chan *buffer, spareBuffers)}, options.Calls, clk, source), nil
+	m := scripted.Wrap(&drawer{options: options, hooks: hooks, spare: make(chan *buffer, spareBuffers)}, options.Calls, clk, source)
+	m.EveryRollout = true
+	return m, nil
 }
 
 // Describe implements model.Model.
 func (m *drawer) Describe(context.Context) (model.Info, error) {
-	return m.options.info(), nil
-}
-
-func (o *Options) info() model.Info {
-	info := model.Info{
-		Name:        "pattern",
-		Description: "A test picture. Its top band is red while W is held, and blue otherwise.",
-		Width:       o.Size.Width,
-		Height:      o.Size.Height,
-		Rate:        o.FPS,
-		Frames:      o.Frames,
-		Input: input.Spec{
-			Keys:       input.DefaultKeys(),
-			BasePrompt: "A test picture.",
-			Events: []input.TextEvent{
-				{ID: "portal", Label: "Portal", Prompt: "A portal opens in the test picture."},
-				{ID: "storm", Label: "Storm", Prompt: "A storm crosses the test picture."},
-				{ID: "fireworks", Label: "Fireworks", Prompt: "Fireworks light the test picture."},
-			},
-		},
-		MaxRollouts: maxRollouts,
-		AutoStart:   o.AutoStart,
-		StayOpen:    o.StayOpen,
-	}
-	for _, id := range o.Events {
-		if !slices.Contains(events[1:], id) {
-			info.Input.Events = append(info.Input.Events, input.TextEvent{ID: id, Label: id, Prompt: id})
-		}
-	}
-	for _, name := range o.StartInputs {
-		info.StartInputs = append(info.StartInputs, model.StartInput{Name: name, Label: name, Kind: model.TextInput})
-	}
-	return info
+	return m.options.Info(), nil
 }
 
 // Load implements model.Model.
@@ -93,14 +58,27 @@ func (m *drawer) Load(context.Context) error {
 }
 
 // Start implements model.Model.
-func (m *drawer) Start(context.Context, model.Start) (model.Rollout, error) {
+func (m *drawer) Start(_ context.Context, start model.Start) (model.Rollout, error) {
 	tokens, err := newTokenStore(m.options.Cache)
 	if err != nil {
 		return nil, err
 	}
 	number := m.started
 	m.started++
-	return &rollout{model: m, number: number, tokens: tokens, fields: map[string]any{"rollout": number}}, nil
+	r := &rollout{model: m, number: number, tokens: tokens, fields: map[string]any{"rollout": number}}
+	if m.options.Seeded {
+		r.seed = start.Seed
+	}
+	return r, nil
+}
+
+// StepBatch implements model.Batcher. Only the script makes a batch cheaper than its steps.
+func (m *drawer) StepBatch(ctx context.Context, rollouts []model.Rollout, steps []*model.Step) []model.Result {
+	results := make([]model.Result, len(steps))
+	for i, step := range steps {
+		results[i].Chunk, results[i].Err = rollouts[i].Step(ctx, step)
+	}
+	return results
 }
 
 // Close implements model.Model.

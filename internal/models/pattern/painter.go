@@ -29,7 +29,7 @@ const runBits = 4
 
 // plane holds the prepared rows of one plane.
 type plane struct {
-	red, blue, bars, ramp []byte
+	red, blue, black, white, bars, ramp []byte
 	// runs are a row of runBits cells, for each value of those bits.
 	runs [1 << runBits][]byte
 	// texture rows are a tile wider than the picture, so that any offset is one copy.
@@ -66,7 +66,7 @@ func (p *painter) newPlane(row func(width int, colours ...rgb) []byte) plane {
 		bars[x], ramp[x] = barColours[x*len(barColours)/p.Width], rgb{grey, grey, grey}
 	}
 	prepared := plane{
-		red: row(p.Width, red), blue: row(p.Width, blue),
+		red: row(p.Width, red), blue: row(p.Width, blue), black: row(p.Width, black), white: row(p.Width, white),
 		bars: row(p.Width, bars...), ramp: row(p.Width, ramp...),
 	}
 	cells := [2][]byte{row(p.cell, black), row(p.cell, white)}
@@ -146,7 +146,7 @@ func (p *painter) paintPlane(dst []byte, from *plane, stamp Stamp, bits *code) {
 			copy(dst[y*stride+area.Min.X*p.pixel:], row)
 		}
 	}
-	offset := int(stamp.Frame) * scrollSpeed % tileWidth * p.pixel
+	offset := (int(stamp.Frame)*scrollSpeed + int(stamp.Digest)) % tileWidth * p.pixel
 	texture := &from.texture[stamp.Frame%grains]
 	for _, area := range p.textured {
 		left, right := area.Min.X*p.pixel, area.Max.X*p.pixel
@@ -160,7 +160,17 @@ func (p *painter) paintPlane(dst []byte, from *plane, stamp Stamp, bits *code) {
 		fill(p.band, from.blue)
 	}
 	fill(p.bars, from.bars)
-	fill(p.ramp, from.ramp)
+	switch {
+	case stamp.Beep:
+		fill(p.ramp, from.white)
+	case stamp.Digest != 0:
+		for bit := range digestBits {
+			cell := image.Rect(bit*p.Width/digestBits, p.ramp.Min.Y, (bit+1)*p.Width/digestBits, p.ramp.Max.Y)
+			fill(cell, [2][]byte{from.black, from.white}[stamp.Digest>>bit&1][:cell.Dx()*p.pixel])
+		}
+	default:
+		fill(p.ramp, from.ramp)
+	}
 	if p.cell > 0 {
 		p.paintStamp(dst, from, bits)
 	}

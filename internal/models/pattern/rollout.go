@@ -14,12 +14,21 @@ type rollout struct {
 	model  *drawer
 	number int
 	fields map[string]any
+	seed   uint64
 	tokens *tokenStore
+	stamps []Stamp
+	progress
+	// before is the progress that the latest step began with.
+	before progress
+}
+
+// progress is all that a step changes, apart from the cache.
+type progress struct {
 	// steps counts those that succeeded, and frames those handed over.
 	steps, frames int
-	// latest holds the input as the latest step left it.
-	latest Stamp
-	stamps []Stamp
+	// latest and devices hold the input as the latest step left it.
+	latest  Stamp
+	devices devices
 }
 
 func (r *rollout) Next() (frames int, ok bool) {
@@ -47,6 +56,7 @@ func (r *rollout) SteadyOutputFrames() int {
 }
 
 func (r *rollout) Step(_ context.Context, step *model.Step) (model.Chunk, error) {
+	r.before = r.progress
 	stamps := r.stampFrames(&step.Input, step.Frames)
 	if early := min(r.model.options.EarlyFrames, len(stamps)); early > 0 {
 		if err := step.Emit(r.deliver(stamps[:early])); err != nil {
@@ -60,6 +70,11 @@ func (r *rollout) Step(_ context.Context, step *model.Step) (model.Chunk, error)
 	}
 	r.steps++
 	return r.deliver(stamps), nil
+}
+
+func (r *rollout) Rewind(context.Context) error {
+	r.progress = r.before
+	return r.tokens.rewind()
 }
 
 // Missed implements scripted.Witness, so that later frames answer for the presses of a failed step.
@@ -77,6 +92,7 @@ func (r *rollout) blankStamps(frames int) []Stamp {
 	for i := range frames {
 		stamp := r.latest
 		stamp.Rollout, stamp.Frame = uint8(r.number), uint32(r.frames+i)&FrameMask
+		stamp.Beep = r.model.options.beeps(r.frames + i)
 		r.stamps = append(r.stamps, stamp)
 	}
 	return r.stamps
@@ -106,6 +122,9 @@ func (r *rollout) stampFrames(sample *input.Sample, frames int) []Stamp {
 		}
 	}
 	r.latest.Keys = KeysOf(sample.Keys...)
+	if r.model.options.declaresMore() {
+		r.digestInputs(sample, stamps)
+	}
 	return stamps
 }
 
@@ -114,7 +133,7 @@ func (r *rollout) deliver(stamps []Stamp) model.Chunk {
 	if drew := r.model.hooks.Drew; drew != nil && len(stamps) > 0 {
 		drew(r.number, stamps)
 	}
+	chunk.Fields, chunk.Audio = r.fields, r.model.options.sound(r.frames, stamps)
 	r.frames += len(stamps)
-	chunk.Fields = r.fields
 	return chunk
 }

@@ -107,6 +107,10 @@ func TestValidateNamesTheOption(t *testing.T) {
 		"step_times.1":  func(o *Options) { o.StepTimes = []time.Duration{0, -1} },
 		"events":        func(o *Options) { o.Events = []string{"two words"} },
 		"start_inputs":  func(o *Options) { o.StartInputs = []string{"twice", "twice"} },
+		"keys":          func(o *Options) { o.Keys = []string{"W"} },
+		"opposed":       func(o *Options) { o.Opposed = [][]string{{"w", "x"}} },
+		"controls":      func(o *Options) { o.Controls = []Control{{Name: "rain", Kind: "switch", Default: "3"}} },
+		"audio":         func(o *Options) { o.Audio = &Audio{Rate: 100, Channels: 1} },
 		"faults.0":      func(o *Options) { o.Faults = []Fault{{Step: 3}} },
 		"faults.0.step": func(o *Options) { o.Faults = []Fault{{Step: -1, Empty: true}} },
 	} {

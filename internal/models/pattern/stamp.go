@@ -34,6 +34,11 @@ type Stamp struct {
 	Event string
 	// Seq is that of the latest keydown that this frame or an earlier one reflects.
 	Seq uint32
+	// The rest is drawn in place of the grey ramp, and ReadStamp does not read it.
+	// Digest is a hash of any further inputs that the options declare, or 0 if there are none.
+	Digest uint16
+	// Beep marks a frame through which a tone sounds.
+	Beep bool
 }
 
 // Keys has one bit for each of input.DefaultKeys, the first in bit 0.

@@ -16,7 +16,10 @@ type tokenStore struct {
 	device device.Device
 	cache  *kvcache.Cache
 	chunk  device.Array
-	list   []int32
+	// before is the list as the latest write found it.
+	list, before []int32
+	// writes makes a token that is written again differ from the one that it replaces.
+	writes int
 }
 
 func newTokenStore(sizes Cache) (*tokenStore, error) {
@@ -35,8 +38,9 @@ func newTokenStore(sizes Cache) (*tokenStore, error) {
 // write appends a chunk. It reports whether that pushed a token out, and
 // whether the cache now differs from the list. A cache that fails differs.
 func (s *tokenStore) write(index int) (rolled, mismatch bool) {
+	s.before, s.writes = append(s.before[:0], s.list...), s.writes+1
 	for i := range s.sizes.Chunk {
-		s.list = append(s.list, int32(1+index*s.sizes.Chunk+i))
+		s.list = append(s.list, int32(s.writes*s.sizes.Chunk+i))
 	}
 	err := errors.Join(
 		s.device.Upload(s.chunk, device.Bytes(s.list[len(s.list)-s.sizes.Chunk:])),
@@ -49,6 +53,11 @@ func (s *tokenStore) write(index int) (rolled, mismatch bool) {
 	cachedKeys, cachedValues, readErr := s.cache.Read(0)
 	want := device.Bytes(s.list)
 	return rolled, err != nil || readErr != nil || !bytes.Equal(cachedKeys.Data, want) || !bytes.Equal(cachedValues.Data, want)
+}
+
+func (s *tokenStore) rewind() error {
+	s.list = append(s.list[:0], s.before...)
+	return s.cache.Rewind()
 }
 
 func (s *tokenStore) close() error { return s.device.Close() }

@@ -59,12 +59,31 @@ func (o *Options) Validate() error {
 		c.require(err == nil, "cache", "cannot be built: %v", err)
 	}
 	o.checkSteps(&c)
-	info := o.info()
-	err := info.Input.Validate()
-	c.require(err == nil, "events", "has a mistake: %v", err)
-	err = info.Validate()
-	c.require(err == nil, "start_inputs", "has a mistake: %v", err)
+	o.checkDeclaration(&c)
 	return c.first
+}
+
+// checkDeclaration adds one option at a time, to name the one at fault.
+func (o *Options) checkDeclaration(c *checker) {
+	partial := DefaultOptions()
+	check := func(key string) {
+		info := partial.Info()
+		err := info.Validate()
+		c.require(err == nil, key, "has a mistake: %v", err)
+	}
+	partial.Events = o.Events
+	check("events")
+	partial.StartInputs = o.StartInputs
+	check("start_inputs")
+	partial.Keys = o.Keys
+	check("keys")
+	partial.Opposed = o.Opposed
+	check("opposed")
+	partial.Controls = o.Controls
+	check("controls")
+	partial.Audio = o.Audio
+	c.require(o.Audio == nil || *o.Audio != Audio{}, "audio", "needs a rate and channels")
+	check("audio")
 }
 
 func (o *Options) checkClocks(c *checker) {

@@ -3,6 +3,7 @@ package scripted
 import (
 	"context"
 	"errors"
+	"fmt"
 	"math/rand/v2"
 	"sync"
 	"time"
@@ -14,10 +15,13 @@ import (
 )
 
 // ErrCrashed is the cause of the loss that Crash reports.
-var ErrCrashed = errors.New("the worker crashed")
+var ErrCrashed = fmt.Errorf("the worker crashed: %w", model.ErrLost)
 
 // Model is another model, with the times and faults of a script.
 type Model struct {
+	// EveryRollout applies the script to rollouts with no session too: those of a warm-up or a render.
+	EveryRollout bool
+
 	inner  model.Model
 	calls  Calls
 	faults map[occasion]Fault
@@ -125,6 +129,9 @@ func (m *Model) Crash(down time.Duration) {
 
 // Start implements model.Model.
 func (m *Model) Start(ctx context.Context, start model.Start) (model.Rollout, error) {
+	if start.Session == 0 && !m.EveryRollout {
+		return m.inner.Start(ctx, start)
+	}
 	life, deadline := m.present(), m.clock.Now().Add(m.calls.StartTime)
 	if err := life.check(); err != nil {
 		return nil, err

@@ -89,6 +89,7 @@ func (m *Model) Describe(context.Context) (model.Info, error) {
 		Input:        input.Spec{Keys: []input.Key{{Name: "a", Label: "Left"}, {Name: "d", Label: "Right"}}},
 		MaxRollouts:  maxRollouts,
 		WarmupChunks: 1,
+		Rewinds:      true,
 		StartInputs:  ruleInputs,
 	}, nil
 }
