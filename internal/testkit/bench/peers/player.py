@@ -91,7 +91,7 @@ def family(pid: int) -> list[int]:
 
 
 async def measure(speaks: type[Dialect], port: int, pid: int, presses: int) -> dict[str, float]:
-    """Connect, press w that many times, and return the figures. CPU and memory are of all processes."""
+    """Connect, press w that many times, and return the figures of the whole process tree."""
     aioice.ice.get_host_addresses = lambda use_ipv4, use_ipv6: [LOOPBACK]
     started = time.monotonic()
     peer, viewer, tasks = RTCPeerConnection(RTCConfiguration(iceServers=[])), Viewer(), []
