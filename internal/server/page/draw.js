@@ -98,7 +98,7 @@ function drawNotice(view, widgets, state) {
 function hintFor({ model, hasTouch }) {
   const hints = [];
   if (model?.pointer) hints.push(hasTouch ? "Touch the picture to point." : "Point at the picture.");
-  else if (takesLook(model)) hints.push(hasTouch ? "Drag the picture to look around." : "Click the picture to look with the mouse; Esc gives it back.");
+  else if (takesLook(model)) hints.push(hasTouch ? "Drag the picture to look around." : "Or click the picture. Esc gives the mouse back.");
   if (model?.gamepad) hints.push("A gamepad works too.");
   return hints.join(" ");
 }

@@ -74,12 +74,12 @@ function buildStage(notice) {
 
 function buildControls() {
   const parts = {
-    keys: box("keys"), hint: line("hint"),
+    keys: box("keys"), hint: create("span", { id: "hint" }),
     events: box("events", "buttons"), prompt: line("prompt"),
     promptBox: create("input", { id: "prompt-box", ariaLabel: "Prompt", placeholder: "Type what happens next", autocomplete: "off", enterKeyHint: "send" }),
     promptSend: create("button", { id: "prompt-send" }, "Send"),
     settings: box("settings"),
-    look: button("look", "Mouse look", "Or click the picture. Esc gives the mouse back."),
+    look: button("look", "Mouse look"),
     reset: button("reset", "Reset"), change: button("change", "Change inputs"), mute: button("mute"),
     fullscreen: button("fullscreen", "Full screen"),
     clip: button("clip", "", "Records what comes next, and saves it as a video"),
@@ -95,10 +95,10 @@ function buildControls() {
     settingsPanel: panel("settings-panel", "Controls", parts.settings),
   };
   const controls = create("div", { id: "controls" },
-    create("div", { id: "devices" }, panels.keysPanel, parts.hint),
+    create("div", { id: "devices" }, panels.keysPanel, create("p", { id: "pointing" }, parts.look, parts.hint)),
     create("div", { id: "side" },
       create("div", { id: "story" }, panels.promptPanel, panels.eventsPanel, parts.prompt), panels.settingsPanel,
-      panel("session-panel", "Session", row(parts.look, parts.reset, parts.change, parts.mute, parts.fullscreen, parts.clip, parts.share, parts.leave)),
+      panel("session-panel", "Session", row(parts.reset, parts.change, parts.mute, parts.fullscreen, parts.clip, parts.share, parts.leave)),
       parts.controlsSlot));
   return { controls, promptForm, ...panels, ...parts };
 }

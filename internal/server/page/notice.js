@@ -61,9 +61,18 @@ export function shownState(state) {
 /** @param {number | null} seconds */
 function waitEstimate(seconds) {
   if (seconds === null || seconds <= 0) return "";
-  if (seconds < 55) return `The wait is about ${Math.ceil(seconds / 5) * 5} seconds.`;
-  const minutes = Math.round(seconds / 60);
-  return `The wait is about ${minutes === 1 ? "a minute" : `${minutes} minutes`}.`;
+  return `The wait is about ${duration(seconds < 55 ? Math.ceil(seconds / 5) * 5 : Math.round(seconds / 60) * 60)}.`;
+}
+
+/** @param {State} state */
+function turnLength({ config }) {
+  return config?.time_limit_s ? `A turn lasts ${duration(Math.round(config.time_limit_s))}.` : "";
+}
+
+/** @param {number} seconds */
+function duration(seconds) {
+  if (seconds === 60) return "a minute";
+  return seconds < 120 ? `${seconds} seconds` : `${Math.floor(seconds / 60)} minutes`;
 }
 
 /** @param {State} state @returns {Notice | null} null while the picture is uncovered */
@@ -93,7 +102,7 @@ export function noticeFor(state) {
       return { title: "The server is busy", text: lines(detail, "This page keeps trying, and play starts by itself.") };
     case "waiting":
       if (isSpectator) return { title: "Nobody is playing", text: "The picture appears when someone does." };
-      return { title: `You are number ${state.position} in line`, text: lines(waitEstimate(state.waitSeconds), "Play starts by itself when it is your turn.") };
+      return { title: `You are number ${state.position} in line`, text: lines(waitEstimate(state.waitSeconds), turnLength(state), "Play starts by itself when it is your turn.") };
     case "starting":
       if (cause === "no_picture") return { title: "No picture yet", text: detail };
       return { title: isSpectator ? "Waiting for the picture" : "Starting the world" };

@@ -189,7 +189,7 @@ func (p *tab) expectTransport(transport string) {
 // waitState waits for one of the states in the page's notice.js, and takes its screenshot.
 func (p *tab) waitState(state string) {
 	p.t.Helper()
-	p.waitFor(fmt.Sprintf("document.body?.dataset.state === %q", state))
+	p.waitFor(fmt.Sprintf(`document.querySelector("worldtick-player")?.dataset.state === %q`, state))
 	p.screenshot(state)
 }
 
@@ -208,10 +208,18 @@ func (p *tab) click(selector string) {
 	p.do(chromedp.Click(chromedp.CSS(selector)))
 }
 
+func (p *tab) upload(name, content string) {
+	p.t.Helper()
+	p.do(chromedp.SetUploadFiles(chromedp.CSS("[type=file]"), []string{writeFile(p.t, name, content)}))
+}
+
+// video is a script for the video element, on the server's page or in another page's <worldtick-player>.
+const video = `(document.querySelector("worldtick-player").shadowRoot ?? document).querySelector("video")`
+
 // waitFrames waits until that many more frames have been decoded.
 func (p *tab) waitFrames(count int) {
 	p.t.Helper()
-	const frames = `document.querySelector("video").getVideoPlaybackQuality().totalVideoFrames`
+	const frames = video + `.getVideoPlaybackQuality().totalVideoFrames`
 	p.waitFor(fmt.Sprintf("%s >= %d", frames, evaluate[int](p, frames)+count))
 }
 
@@ -220,7 +228,7 @@ func pixel(x, y float64) string {
 	return fmt.Sprintf(`((video, pen) => {
 		pen.drawImage(video, video.videoWidth * %v, video.videoHeight * %v, 1, 1, 0, 0, 1, 1);
 		return [...pen.getImageData(0, 0, 1, 1).data];
-	})(document.querySelector("video"), new OffscreenCanvas(1, 1).getContext("2d"))`, x, y)
+	})(%s, new OffscreenCanvas(1, 1).getContext("2d"))`, x, y, video)
 }
 
 // The colours of the pattern's band, as channels of a pixel.

@@ -65,3 +65,30 @@ var (
 	phoneUpright  = chromedp.EmulateViewport(390, 760, chromedp.EmulateMobile, chromedp.EmulateTouch, chromedp.EmulatePortrait)
 	phoneSideways = chromedp.EmulateViewport(800, 360, chromedp.EmulateMobile, chromedp.EmulateTouch, chromedp.EmulateLandscape)
 )
+
+// listen defines loudness(), the peak of what the page has just sent to the
+// speakers: through the video element or through Web Audio. Call it before any click.
+func (p *tab) listen() {
+	p.t.Helper()
+	p.run(`
+		const taps = [], connect = AudioNode.prototype.connect;
+		const tap = (node) => connect.call(node, new AnalyserNode(node.context, {fftSize: 8192}));
+		AudioNode.prototype.connect = function (to) {
+			if (to === this.context.destination) taps.push(tap(this));
+			return connect.call(this, to);
+		};
+		let ofVideo;
+		window.loudness = () => {
+			const {muted, paused, srcObject} = ` + video + `;
+			const isAudible = !muted && !paused && srcObject?.getAudioTracks().length > 0;
+			if (isAudible) ofVideo ??= tap(new AudioContext().createMediaStreamSource(srcObject));
+			return Math.max(0, ...(isAudible ? [ofVideo] : taps).map((analyser) => {
+				const samples = new Float32Array(analyser.fftSize);
+				analyser.getFloatTimeDomainData(samples);
+				return Math.max(...samples);
+			}));
+		};`)
+}
+
+func (p *tab) waitSound()   { p.t.Helper(); p.waitFor("loudness() > 0.05") }
+func (p *tab) waitSilence() { p.t.Helper(); p.waitFor("loudness() === 0") }
