@@ -69,3 +69,48 @@ def test_a_chunk_of_another_shape_is_refused_until_reset():
     cache.reset()
     cache.append(torch.ones(1, 2, 4))
     assert cache.ordered().shape == (1, 2, 4)
+
+
+def chunk_of(index, size=3):
+    return torch.arange(index * size, (index + 1) * size).float()[:, None]
+
+
+def test_a_rewound_chunk_is_replaced():
+    cache = RingCache(sink=2, window=5, chunk=3)
+    cache.append(chunk_of(0))
+    cache.append(-chunk_of(1))
+    cache.rewind()
+    assert cache.ordered().flatten().tolist() == [0, 1, 2]
+    for index in range(1, 5):
+        cache.append(-chunk_of(index))
+        cache.rewind()
+        cache.append(chunk_of(index))
+    assert cache.ordered().flatten().tolist() == [0, 1, 10, 11, 12, 13, 14]
+    cache.rewind()
+    with pytest.raises(RuntimeError, match="write the chunk again"):
+        cache.unordered()
+    with pytest.raises(IndexError, match="only the latest"):
+        cache.rewind()
+
+
+def test_the_window_is_made_again_behind_the_sink():
+    cache = RingCache(sink=2, window=5, chunk=3)
+    for index in range(5):
+        cache.update(index, chunk_of(index))
+    cache.clear_window(next_index=4)
+    with pytest.raises(IndexError):
+        cache.update(3, chunk_of(3))
+    cache.update(4, -chunk_of(4))
+    assert cache.ordered().flatten().tolist() == [0, 1, -12, -13, -14]
+    cache.update(5, chunk_of(5))
+    assert cache.ordered().flatten().tolist() == [0, 1, -13, -14, 15, 16, 17]
+
+
+def test_inference_mode_may_come_and_go():
+    with torch.inference_mode():
+        cache = RingCache(sink=0, window=3, chunk=3)
+        cache.append(chunk_of(0))
+    cache.update(0, chunk_of(1).requires_grad_())
+    assert cache.ordered().flatten().tolist() == [3, 4, 5]
+    assert not cache.padded().is_inference()
+    assert not cache.padded().requires_grad
