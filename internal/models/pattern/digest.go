@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"hash/fnv"
 	"math"
+	"math/bits"
 
 	"github.com/worldtick/worldtick/core/input"
 )
@@ -53,8 +54,8 @@ func (r *rollout) digestInputs(sample *input.Sample, stamps []Stamp) {
 
 func stir(sum uint64, values ...float64) uint64 {
 	for _, value := range values {
-		sum = (sum ^ sum>>29 ^ math.Float64bits(value)) * 0x9e3779b97f4a7c15
-		sum ^= sum >> 32
+		high, low := bits.Mul64(sum^math.Float64bits(value), 0x9e3779b97f4a7c15)
+		sum = high ^ low ^ high>>32
 	}
 	return sum
 }

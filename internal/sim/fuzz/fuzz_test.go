@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -45,7 +46,7 @@ func does(s *scenario.Scenario, verb scenario.Verb) bool {
 }
 
 func TestGeneratedScenariosAreValidAndUseEveryVerb(t *testing.T) {
-	unused := slices.DeleteFunc(scenario.Connect.Choices(), func(verb string) bool { return verb == string(scenario.StepTook) })
+	unused := slices.DeleteFunc(scenario.Connect.Choices(), func(verb string) bool { return strings.HasPrefix(verb, "step_") })
 	options := pretend(func(s *scenario.Scenario, _ *outcome.Result) {
 		if again, err := scenario.Parse("generated", s.Marshal()); err != nil || string(again.Marshal()) != string(s.Marshal()) {
 			t.Errorf("%v in\n%s", err, s.Marshal())

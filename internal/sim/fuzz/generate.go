@@ -1,14 +1,11 @@
 package fuzz
 
 import (
-	"slices"
 	"time"
 
 	"pgregory.net/rapid"
 
-	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/media"
-	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/core/timeline"
 	"github.com/worldtick/worldtick/internal/models/pattern"
@@ -17,43 +14,20 @@ import (
 
 const ms = time.Millisecond
 
-// subject is what the generator knows of the model under test.
-type subject struct {
-	// isPattern means that its shape, timing and faults are the generator's to choose.
-	isPattern    bool
-	keys, events []string
-	maxSessions  int
-}
-
-const maxSessions = 4
-
-func subjectOf(info *model.Info) subject {
-	if info == nil {
-		return subject{true, []string{"w", "a", "d", "s"}, []string{"storm", "portal", "fireworks"}, maxSessions}
-	}
-	own := subject{maxSessions: min(max(info.MaxRollouts, 1), maxSessions)}
-	for _, key := range info.Input.Keys {
-		own.keys = append(own.keys, key.Name)
-	}
-	if len(own.keys) == 0 {
-		own.keys = []string{"w"}
-	}
-	for _, event := range info.Input.Events {
-		own.events = append(own.events, event.ID)
-	}
-	return own
-}
-
 // plans generates the troubled part of a scenario.
 func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 	return rapid.Custom(func(t *rapid.T) plan {
 		s := newSwarm(t)
 		p := plan{subject: of, world: *scenario.Default(), recovers: true}
 		p.world.Fidelity, p.world.Seed = fidelity, uint64(s.evenly(1, 9999))
-		s.places(&p.world.Server, of.maxSessions)
+		s.places(&p)
 		if of.isPattern {
 			p.world.Model = plainModel(fidelity)
-			s.model(&p.world.Model.Options, fidelity, p.world.Server.MaxSessions)
+			s.model(&p.world.Model.Options, fidelity)
+		}
+		if !of.keepsOwnTime() {
+			s.timing(&p)
+			s.faults(&p.world.Model.Options)
 		}
 		s.rules(&p)
 		s.cast(&p)
@@ -61,10 +35,10 @@ func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 	})
 }
 
-func (s *swarm) model(o *pattern.Options, fidelity scenario.Fidelity, sessions int) {
+func (s *swarm) model(o *pattern.Options, fidelity scenario.Fidelity) {
 	s.picture(o, fidelity)
 	s.clocks(o)
-	s.timing(o, sessions)
+	s.declare(o)
 	if s.on[oddCaches] {
 		o.Cache = pattern.Cache{Sink: s.between(0, 6), Window: s.between(1, 24), Chunk: s.between(1, 7)}
 		o.Cache.Chunk = min(o.Cache.Chunk, o.Cache.Sink+o.Cache.Window)
@@ -72,7 +46,9 @@ func (s *swarm) model(o *pattern.Options, fidelity scenario.Fidelity, sessions i
 	if s.on[finiteRollouts] {
 		o.Steps, o.FlushFrames, o.StayOpen = new(s.between(0, 12)), s.between(0, 5), s.coin()
 	}
-	s.faults(o)
+	if s.on[extraWork] {
+		o.EarlyFrames, o.AutoStart = s.between(0, o.Frames), s.coin()
+	}
 }
 
 // plainModel is the default model with a small picture, since pixels are most of a run's cost.
@@ -132,9 +108,11 @@ func (s *swarm) clocks(o *pattern.Options) {
 	}
 }
 
-func (s *swarm) timing(o *pattern.Options, sessions int) {
-	chunk := o.FPS.Duration(int64(o.Frames))
-	turn := chunk / time.Duration(sessions)
+func (s *swarm) timing(p *plan) {
+	o := &p.world.Model.Options
+	info := p.declared(o)
+	chunk := info.Rate.Duration(int64(info.Frames))
+	turn := chunk / time.Duration(p.world.Server.MaxSessions)
 	o.StepTime = oneOf(s, s.span(0, turn/2), s.span(0, turn/2), turn.Truncate(10*ms)/10, 0)
 	if s.on[slowSteps] {
 		o.StepTime = oneOf(s, s.span(turn/2, 2*chunk), turn)
@@ -143,8 +121,7 @@ func (s *swarm) timing(o *pattern.Options, sessions int) {
 		o.StepJitter = s.span(0, turn/4)
 	}
 	if s.on[extraWork] {
-		o.EarlyFrames, o.AfterTime = s.between(0, o.Frames), s.span(0, turn/8)
-		o.StartTime, o.AutoStart = s.span(0, time.Second), s.coin()
+		o.AfterTime, o.StartTime = s.span(0, turn/8), s.span(0, time.Second)
 	}
 }
 
@@ -166,49 +143,5 @@ func (s *swarm) faults(o *pattern.Options) {
 		fault.Step = step
 		o.Faults = append(o.Faults, fault)
 		step += oneOf(s, 1, s.evenly(2, 5))
-	}
-}
-
-func (s *swarm) places(server *scenario.Server, most int) {
-	if s.on[crowds] {
-		server.MaxSessions = s.evenly(1, most)
-	}
-	if s.on[waitingLines] {
-		server.MaxWaiting = s.evenly(1, 3)
-	}
-}
-
-func (s *swarm) rules(p *plan) {
-	server := &p.world.Server
-	if s.on[eagerInput] {
-		server.InputPolicy = input.Eager
-	}
-	if s.on[resuming] {
-		server.ResumeGrace = s.span(500*ms, 6*time.Second)
-	}
-	if s.on[sessionLimits] {
-		server.IdleLimit = oneOf(s, 0, s.span(3*time.Second, 6*time.Second))
-		server.TimeLimit = oneOf(s, 0, s.span(2*time.Second, 12*time.Second))
-	}
-	if s.on[tightLimits] {
-		server.MaxBufferedEvents, server.MaxMessagesPerSecond = s.evenly(8, 24), oneOf(s, 1000, s.evenly(20, 60))
-		server.SilenceTimeout, server.ConnectTimeout = s.span(3*time.Second, 6*time.Second), s.span(2*time.Second, 5*time.Second)
-		server.MaxMessageBytes, server.MaxStepFailures = 256, s.evenly(1, 4)
-	}
-	if s.on[unevenSteps] {
-		server.PlayoutMargin = oneOf(s, server.PlayoutMargin, 0, 0.5, 2)
-	}
-	if s.on[lateTimers] {
-		server.TimerLateness = oneOf(s, 40*time.Microsecond, s.span(ms, 15*ms), s.span(ms, 15*ms), s.span(15*ms, 150*ms))
-	}
-	if s.on[slowEncoders] && p.world.Fidelity == scenario.Full {
-		frame := p.world.Model.FPS.Duration(1)
-		server.EncodeTime = oneOf(s, s.span(ms, frame/2), s.span(frame, 3*frame))
-	}
-	if s.on[extraWork] && !slices.ContainsFunc(p.world.Model.Faults, func(fault pattern.Fault) bool { return fault.Step < 2 }) {
-		server.WarmupChunks = s.evenly(-1, 2)
-	}
-	if s.on[shutdowns] {
-		server.Script = []scenario.ServerAction{{At: s.span(0, 15*time.Second), Do: scenario.Shutdown}}
 	}
 }

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"time"
 
-	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
@@ -94,8 +93,10 @@ func (r *recovery) playsOn() bool {
 	return r.isPattern && r.forecast.fate == endures && r.Server.TimeLimit == 0 && !r.shutsDown()
 }
 
+func (r *recovery) keys() []string { return keysOf(r.declared(&r.Model.Options)) }
+
 func (r *recovery) taps(from time.Duration) scenario.Action {
-	return scenario.Action{At: from, Do: scenario.Tap, Key: r.keys[0], Every: tapEvery}
+	return scenario.Action{At: from, Do: scenario.Tap, Key: r.keys()[0], Every: tapEvery}
 }
 
 func (r *recovery) epilogue(client *scenario.Client, calm time.Duration, stays bool) (lines []scenario.Action) {
@@ -117,9 +118,9 @@ func (r *recovery) pressedKeys(client *scenario.Client) (keys []string) {
 	for _, action := range client.Script {
 		switch action.Do {
 		case scenario.KeyDown:
-			keys = append(keys, input.NormalizeKey(action.Key))
+			keys = append(keys, r.declared(&r.Model.Options).Input.KeyName(action.Key))
 		case scenario.Send: // a heartbeat may restate any key as held
-			keys = append(keys, r.keys...)
+			keys = append(keys, r.keys()...)
 		}
 	}
 	slices.Sort(keys)
@@ -138,8 +139,14 @@ func (r *recovery) timeToFree() time.Duration {
 
 // timeToSettle is how long new sessions take to meet their fate, or to be past their faults and steady.
 func (r *recovery) timeToSettle(hasStayers bool) time.Duration {
-	if !r.isPattern {
+	if r.keepsOwnTime() {
 		return ownModelPlay
+	}
+	if info := r.info; info != nil {
+		// Time for a long first chunk, the faults and a few more steps.
+		turns := time.Duration(r.Server.MaxSessions) * (r.Model.StartTime + r.forecast.stalled)
+		period := max(r.pace.round, info.Rate.Duration(int64(info.Frames)))
+		return wholeSeconds(handshake + max(turns+time.Duration(r.forecast.attempts+3)*period, r.Server.TimeLimit))
 	}
 	steps := r.forecast.attempts + 4
 	if r.playsOn() && (hasStayers || r.resumes() || r.hasSpectator() || r.forecast.attempts > 0 || r.Model.StartTime > 0) {
@@ -185,8 +192,9 @@ func (r *recovery) expectOfNewcomer(name string) {
 		return
 	}
 	if !r.isPattern {
-		r.expect(name, "frames_shown > 0")
-		r.expect(name, "errors == 0")
+		if len(r.Model.Faults) == 0 { // a model that ends by itself may have no step left after them
+			r.expect(name, "frames_shown > 0")
+		}
 		return
 	}
 	// A small buffer refuses taps during a stall.

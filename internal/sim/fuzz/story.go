@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"time"
 
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
@@ -12,6 +13,7 @@ import (
 type story struct {
 	*swarm
 	*plan
+	model  *model.Info
 	now    time.Duration
 	script []scenario.Action
 }
@@ -23,6 +25,9 @@ var episodes = []struct {
 	{stuckKeys, (*story).holdKey},
 	{textEvents, (*story).textEvent},
 	{analogInput, (*story).analog},
+	{liveControls, (*story).setControl},
+	{livePrompts, (*story).prompt},
+	{otherSpellings, (*story).otherSpelling},
 	{resets, (*story).reset},
 	{reloads, (*story).reload},
 	{goodbyes, func(s *story) { s.leave(scenario.Disconnect) }},
@@ -42,7 +47,7 @@ func (s *swarm) cast(p *plan) {
 	}
 	for i := range players {
 		name := fmt.Sprintf("p%d", i+1)
-		p.world.Clients = append(p.world.Clients, scenario.Client{Name: name, Link: s.link(p.world.Fidelity), Script: s.player(p)})
+		p.world.Clients = append(p.world.Clients, s.player(p, name))
 		if s.coin() {
 			p.stayers = append(p.stayers, name)
 		}
@@ -50,26 +55,40 @@ func (s *swarm) cast(p *plan) {
 	if s.on[spectators] && p.world.Fidelity == scenario.Full {
 		p.watched = true
 		for i := range s.evenly(1, 2) {
-			name := fmt.Sprintf("spectator%d", i+1)
-			p.world.Clients = append(p.world.Clients, scenario.Client{Name: name, Link: s.link(scenario.Full), Script: s.spectator(p)})
+			spectator := scenario.NewClient(fmt.Sprintf("spectator%d", i+1), s.spectator(p)...)
+			spectator.Link, spectator.Transport = s.link(scenario.Full), s.transport(scenario.Full)
+			p.world.Clients = append(p.world.Clients, spectator)
 		}
 	}
 }
 
-func (s *swarm) player(p *plan) []scenario.Action {
+func (s *swarm) player(p *plan, name string) scenario.Client {
 	menu := []func(*story){(*story).taps}
 	for _, episode := range episodes {
 		if s.on[episode.needs] {
 			menu = append(menu, episode.tell)
 		}
 	}
-	teller := &story{swarm: s, plan: p, now: oneOf(s, 0, s.span(0, 4*time.Second))}
-	teller.add(scenario.Action{Do: scenario.Connect})
+	teller := &story{swarm: s, plan: p, model: p.declared(&p.world.Model.Options)}
+	teller.now = oneOf(s, 0, s.span(0, p.brief(4*time.Second)))
+	teller.connect(scenario.Connect)
 	for range s.evenly(1, 12) {
 		teller.pause()
 		oneOf(s, menu...)(teller)
 	}
-	return teller.script
+	client := scenario.NewClient(name, teller.script...)
+	client.Link, client.Transport, client.Seed = s.link(p.world.Fidelity), s.transport(p.world.Fidelity), teller.seed()
+	if s.on[greedyVisitors] && s.usually() {
+		client.Visitor = "greedy"
+	}
+	return client
+}
+
+func (s *swarm) transport(fidelity scenario.Fidelity) scenario.Transport {
+	if fidelity == scenario.Full && s.on[webSockets] && s.usually() {
+		return scenario.WebSocket
+	}
+	return scenario.WebRTC
 }
 
 func (s *swarm) spectator(p *plan) []scenario.Action {
@@ -110,59 +129,30 @@ func (s *story) add(action scenario.Action) {
 
 // pause is as likely to be within a round trip as within a chunk or across several.
 func (s *story) pause() {
-	s.now += s.span(0, oneOf(s.swarm, 0, 100*ms, time.Second, 4*time.Second))
+	s.now += s.span(0, oneOf(s.swarm, 0, 100*ms, time.Second, s.brief(4*time.Second)))
 }
 
 // repeated makes a line run up to most times, or leaves it to run once.
 func (s *story) repeated(action scenario.Action, every time.Duration, most int) scenario.Action {
 	if s.coin() {
-		action.Every, action.Times = s.span(every/4, every), s.evenly(2, most)
+		action.Every, action.Times = s.span(every/4, s.brief(every)), s.evenly(2, most)
 	}
 	return action
 }
 
-func (s *story) key() string { return oneOf(s.swarm, s.keys...) }
-
-func (s *story) taps() {
-	hold := s.span(0, oneOf(s.swarm, 10*ms, 1500*ms))
-	s.add(s.repeated(scenario.Action{Do: scenario.Tap, Key: s.key(), Hold: &hold}, 1200*ms, 6))
+func (s *story) connect(how scenario.Verb) {
+	s.add(scenario.Action{Do: how, Inputs: s.startInputs(s.model)})
 }
-
-func (s *story) holdKey() {
-	key := oneOf(s.swarm, s.key(), s.key(), "ArrowUp", "W", "F13")
-	s.add(scenario.Action{Do: oneOf(s.swarm, scenario.KeyDown, scenario.KeyDown, scenario.KeyUp), Key: key})
-	if s.seldom() {
-		s.pause()
-		held := oneOf(s.swarm, "", fmt.Sprintf("%q", s.key()))
-		s.add(scenario.Action{Do: scenario.Send, Text: `{"type":"heartbeat","keys":[` + held + `]}`})
-	}
-}
-
-func (s *story) textEvent() {
-	id := oneOf(s.swarm, append([]string{"unheard-of"}, s.events...)...)
-	s.add(s.repeated(scenario.Action{Do: scenario.Event, ID: id, State: oneOf(s.swarm, "", "", "clear", "hold")}, 2*time.Second, 4))
-}
-
-func (s *story) analog() {
-	stick := func() float64 { return float64(s.evenly(-2, 2)) / 2 }
-	s.add(s.repeated(oneOf(s.swarm,
-		scenario.Action{Do: scenario.Look, DX: 40 * stick(), DY: 40 * stick()},
-		scenario.Action{Do: scenario.Gamepad, Pad: scenario.Pad{LeftY: stick(), RightX: stick(), Stop: s.coin()}},
-		scenario.Action{Do: scenario.Gamepad},
-	), 40*ms, 40))
-}
-
-func (s *story) reset() { s.add(s.repeated(scenario.Action{Do: scenario.Reset}, 600*ms, 4)) }
 
 func (s *story) reload() {
-	s.add(s.repeated(scenario.Action{Do: scenario.Reload}, oneOf(s.swarm, 200*ms, time.Second), 4))
+	s.add(s.repeated(scenario.Action{Do: scenario.Reload, Inputs: s.startInputs(s.model)}, oneOf(s.swarm, 200*ms, time.Second), 4))
 }
 
 func (s *story) leave(how scenario.Verb) {
 	s.add(scenario.Action{Do: how})
-	s.now += oneOf(s.swarm, 0, 0, s.span(0, 12*time.Second))
+	s.now += oneOf(s.swarm, 0, 0, s.span(0, s.brief(12*time.Second)))
 	s.pause()
-	s.add(scenario.Action{Do: oneOf(s.swarm, scenario.Connect, scenario.Reload)})
+	s.connect(oneOf(s.swarm, scenario.Connect, scenario.Reload))
 }
 
 func (s *story) strayOffer() {
@@ -174,38 +164,9 @@ func (s *story) strayOffer() {
 	))
 }
 
-var nonsense = []string{
-	"not json", "[]", "null", "{}", `{"type":7}`, `{"type":"dance"}`, `{"type":"action"}`,
-	`{"type":"action","event":"keydown"}`, `{"type":"action","action":{"event":"press","key":"w"}}`,
-	`{"type":"event"}`, `{"type":"event","id":"storm","state":"maybe"}`, `{"type":"look","dx":1e300}`,
-	`{"type":"gamepad","left_x":9}`, `{"type":"reset","inputs":{"x":[]}}`, `{"type":"displayed","seq":1,"latency_ms":-1}`,
-}
-
-func (s *story) badMessage() {
-	action := scenario.Action{Do: scenario.Send, Text: oneOf(s.swarm, nonsense...)}
-	if s.seldom() {
-		action.Bytes = s.world.Server.MaxMessageBytes + s.evenly(0, 1)
-	}
-	s.add(action)
-}
-
-// flood passes the limit on messages or on buffered events, with a release in the thick of it.
-func (s *story) flood() {
-	server := &s.world.Server
-	count := server.MaxBufferedEvents + s.evenly(5, 60)
-	if count > 1000 && s.usually() {
-		count = s.evenly(10, 100)
-	}
-	every := oneOf(s.swarm, 200*time.Microsecond, 2*ms)
-	length := time.Duration(count) * every
-	s.add(scenario.Action{Do: scenario.Tap, Key: s.key(), Hold: new(length - every)})
-	s.add(scenario.Action{Do: scenario.KeyDown, Key: s.key(), Every: every, Times: count})
-	s.now += length.Round(ms)
-}
-
 func (s *story) blackout() {
 	s.add(scenario.Action{Do: scenario.ChangeLink, LinkChange: scenario.LinkChange{Loss: new(scenario.Percent(100))}})
-	length := s.span(ms, oneOf(s.swarm, 500*ms, 3*time.Second, 12*time.Second))
+	length := s.span(ms, oneOf(s.swarm, 500*ms, 3*time.Second, s.brief(12*time.Second)))
 	s.script = append(s.script, scenario.Action{
 		At: s.now + length, Do: scenario.ChangeLink, LinkChange: scenario.LinkChange{Loss: new(scenario.Percent(0))},
 	})

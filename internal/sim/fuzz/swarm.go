@@ -23,6 +23,9 @@ const (
 	stepErrors
 	deadlyFaults
 	emptyChunks
+	ownKeys
+	sound
+	batches
 
 	crowds
 	waitingLines
@@ -33,14 +36,24 @@ const (
 	lateTimers
 	slowEncoders
 	shutdowns
+	rewinding
+	manyWorkers
+	crashes
+	greedyVisitors
 
 	lossyLinks
 	slowLinks
 	blackouts
+	webSockets
 
 	stuckKeys
 	textEvents
 	analogInput
+	liveControls
+	livePrompts
+	startInputs
+	seeds
+	otherSpellings
 	resets
 	reloads
 	goodbyes

@@ -1,0 +1,67 @@
+package fuzz
+
+import (
+	"slices"
+	"time"
+
+	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/scenario"
+)
+
+func (s *swarm) places(p *plan) {
+	server := &p.world.Server
+	if !p.isPattern {
+		// What one player's rollout does to another's is the likeliest bug.
+		s.on[crowds] = s.on[crowds] || s.coin()
+	}
+	switch most := min(max(p.declared(&p.world.Model.Options).MaxRollouts, 1), maxSessions); {
+	case !s.on[crowds]:
+	case p.isPattern:
+		server.MaxSessions = s.evenly(1, most)
+	default:
+		server.MaxSessions = s.evenly(min(2, most), most)
+	}
+	if s.on[waitingLines] {
+		server.MaxWaiting = s.evenly(1, 3)
+	}
+}
+
+func (s *swarm) rules(p *plan) {
+	server := &p.world.Server
+	if s.on[eagerInput] {
+		server.InputPolicy = input.Eager
+	}
+	if s.on[resuming] {
+		server.ResumeGrace = s.span(500*ms, 6*time.Second)
+	}
+	if s.on[sessionLimits] {
+		server.IdleLimit = oneOf(s, 0, s.span(3*time.Second, 6*time.Second))
+		server.TimeLimit = oneOf(s, 0, s.span(2*time.Second, 12*time.Second))
+	}
+	if !p.isPattern {
+		// Or much of a run would be steps for players who have gone.
+		server.SilenceTimeout, server.ConnectTimeout, server.ResumeGrace = 3*time.Second, 2*time.Second, p.brief(server.ResumeGrace).Round(ms)
+	}
+	if s.on[tightLimits] {
+		server.MaxBufferedEvents, server.MaxMessagesPerSecond = s.evenly(8, 24), oneOf(s, 1000, s.evenly(20, 60))
+		server.SilenceTimeout, server.ConnectTimeout = s.span(3*time.Second, 6*time.Second), s.span(2*time.Second, 5*time.Second)
+		server.MaxMessageBytes, server.MaxStepFailures = 256, s.evenly(1, 4)
+	}
+	if s.on[unevenSteps] {
+		server.PlayoutMargin = oneOf(s, server.PlayoutMargin, 0, 0.5, 2)
+	}
+	if s.on[lateTimers] {
+		server.TimerLateness = oneOf(s, 40*time.Microsecond, s.span(ms, 15*ms), s.span(ms, 15*ms), s.span(15*ms, 150*ms))
+	}
+	if s.on[slowEncoders] && p.world.Fidelity == scenario.Full {
+		frame := p.world.Model.FPS.Duration(1)
+		server.EncodeTime = oneOf(s, s.span(ms, frame/2), s.span(frame, 3*frame))
+	}
+	if s.on[extraWork] && !slices.ContainsFunc(p.world.Model.Faults, func(fault pattern.Fault) bool { return fault.Step < 2 }) {
+		server.WarmupChunks = s.evenly(-1, 2)
+	}
+	if s.on[shutdowns] {
+		server.Script = []scenario.ServerAction{{At: s.span(0, 15*time.Second), Do: scenario.Shutdown}}
+	}
+}
