@@ -6,6 +6,7 @@ import (
 	"io"
 	"regexp"
 	"strings"
+	"time"
 	"unicode"
 
 	"golang.org/x/time/rate"
@@ -15,6 +16,8 @@ const (
 	maxLineBytes      = 4096
 	maxLinesPerSecond = 200
 	maxLinesAtOnce    = 2000
+	// redrawEvery is how often a line that is drawn over, as a progress bar is, gets logged.
+	redrawEvery = 5 * time.Second
 )
 
 // output copies what a worker prints to the log.
@@ -52,10 +55,12 @@ func (o *output) copy(options *Options) {
 		}
 	}
 	defer reportDropped()
+	var loggedBar time.Time
+	var lastLogged, lastBar string
 	lines := bufio.NewScanner(o.source)
 	lines.Split(splitLines)
 	for lines.Scan() {
-		line := strings.TrimRight(strings.Map(printable, lines.Text()), " ")
+		line, now := plainText(lines.Text()), options.Clock.Now()
 		if line == "" {
 			continue
 		}
@@ -63,12 +68,20 @@ func (o *output) copy(options *Options) {
 		if exceptionLine.MatchString(line) {
 			o.exception = line
 		}
-		if !limiter.AllowN(options.Clock.Now(), 1) {
+		isRedrawn := redrawnLine.MatchString(lines.Text())
+		if isRedrawn && now.Sub(loggedBar) < redrawEvery || line == lastLogged && line == lastBar {
+			continue
+		}
+		if isRedrawn {
+			loggedBar, lastBar = now, line
+		}
+		if !limiter.AllowN(now, 1) {
 			dropped++
 			continue
 		}
 		reportDropped()
 		options.Logger.Info("model", "output", line)
+		lastLogged = line
 	}
 }
 
@@ -77,16 +90,37 @@ func (o *output) close() {
 	<-o.drained
 }
 
-// splitLines also breaks at a carriage return, as progress bars print them, and after maxLineBytes.
+// splitLines keeps each line's ending. It also breaks at a lone carriage return, and after maxLineBytes.
 func splitLines(data []byte, atEOF bool) (advance int, line []byte, err error) {
 	data = data[:min(len(data), maxLineBytes)]
-	if end := bytes.IndexAny(data, "\r\n"); end >= 0 {
-		return end + 1, data[:end], nil
+	isAll := len(data) == maxLineBytes || atEOF
+	end := bytes.IndexAny(data, "\r\n") + 1
+	if end > 0 && data[end-1] == '\r' {
+		switch {
+		case end < len(data) && data[end] == '\n':
+			end++
+		case end == len(data) && !isAll:
+			end = 0 // The next byte says whether the line is drawn over.
+		}
 	}
-	if len(data) == maxLineBytes || (atEOF && len(data) > 0) {
-		return len(data), data, nil
+	if end == 0 && isAll {
+		end = len(data)
 	}
-	return 0, nil, nil
+	if end == 0 {
+		return 0, nil, nil
+	}
+	return end, data[:end], nil
+}
+
+var (
+	// terminalCode matches colours and cursor moves, and titles and links.
+	terminalCode = regexp.MustCompile(`\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(\a|\x1b\\)`)
+	// redrawnLine ends by going back to its own start, or to the line above, as nested bars do.
+	redrawnLine = regexp.MustCompile(`(\r|\x1b\[\d*A\r?\n?)$`)
+)
+
+func plainText(line string) string {
+	return strings.TrimRight(strings.Map(printable, terminalCode.ReplaceAllString(line, "")), " ")
 }
 
 func printable(r rune) rune {
