@@ -13,20 +13,15 @@ import (
 
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/encoding/unicode/utf32"
 )
 
 func TestEveryWayOfSavingGivesTheSameText(t *testing.T) {
 	clean := strings.Repeat("size: 832×480 🎮\n\nend\n", 500)
 	encodings := map[string]encoding.Encoding{
-		"UTF-8":            unicode.UTF8,
-		"UTF-8 with mark":  unicode.UTF8BOM,
-		"UTF-16LE":         unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
-		"UTF-16BE":         unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
-		"UTF-16LE no mark": unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM),
-		"UTF-16BE no mark": unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM),
-		"UTF-32LE":         utf32.UTF32(utf32.LittleEndian, utf32.UseBOM),
-		"UTF-32BE":         utf32.UTF32(utf32.BigEndian, utf32.UseBOM),
+		"UTF-8":           unicode.UTF8,
+		"UTF-8 with mark": unicode.UTF8BOM,
+		"UTF-16LE":        unicode.UTF16(unicode.LittleEndian, unicode.UseBOM),
+		"UTF-16BE":        unicode.UTF16(unicode.BigEndian, unicode.UseBOM),
 	}
 	for name, saved := range encodings {
 		for _, ending := range []string{"\n", "\r\n", "\r"} {
@@ -44,6 +39,14 @@ func TestEveryWayOfSavingGivesTheSameText(t *testing.T) {
 func TestWhatIsNotTextIsRefusedWithItsLine(t *testing.T) {
 	for _, raw := range []string{"one\ncaf\xe9\n", "one\ntwo\x00", "\xff\xfea\x00\n\x00\x00\xd8b\x00"} {
 		if _, err := Decode("f", []byte(raw), 100); err == nil || !strings.HasPrefix(err.Error(), "f:2: ") {
+			t.Errorf("%q gave %v", raw, err)
+		}
+	}
+}
+
+func TestOtherWideEncodingsAreRefused(t *testing.T) {
+	for _, raw := range []string{"a\x00:\x00", "\x00a\x00:", "\xff\xfe\x00\x00a\x00\x00\x00", "\x00\x00\xfe\xff\x00\x00\x00a"} {
+		if _, err := Decode("f", []byte(raw), 100); err == nil || !strings.Contains(err.Error(), "save the file as UTF-8") {
 			t.Errorf("%q gave %v", raw, err)
 		}
 	}
