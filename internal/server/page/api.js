@@ -46,6 +46,7 @@
  * @property {boolean} login_required
  * @property {string} [login_error]
  * @property {boolean} [may_play]
+ * @property {boolean} [may_watch]
  * @property {string} phase
  * @property {string} detail
  * @property {Model | null} model

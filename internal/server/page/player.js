@@ -156,8 +156,9 @@ export class Player {
     const canFallBack = link.transport === "webrtc" && !visit.parts.transport && !socketProblem();
     visit.retries = 0;
     this.session?.link.inbox.close();
-    const watchURL = config.spectators ? visit.server.url("", { watch: sessionId, server: replica }).href : "";
-    store.update({ ...newWorld(config.model), watchURL });
+    // A friend of a ticket's holder needs a ticket too, so the link would be of no use.
+    const watchURL = config.spectators && config.may_watch ? visit.server.url("", { watch: sessionId, server: replica }).href : "";
+    store.update({ ...newWorld(config.model), sessionId, watchURL });
     return (this.session = new Session(visit, link, config, canFallBack));
   }
 

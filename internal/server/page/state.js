@@ -16,6 +16,7 @@
  * @property {Config | null} config
  * @property {Model | null} model the same object for as long as the server has the same model
  * @property {"" | "webrtc" | "websocket"} transport empty while there is no connection
+ * @property {string} sessionId of the session that is played
  * @property {string} watchURL where a spectator sees this session, if one can
  * @property {number} position in the line, from 1
  * @property {number | null} waitSeconds the server's estimate of the wait in line
@@ -47,7 +48,7 @@ const toastMs = 6000;
 
 /** What holds while there is no connection. @satisfies {Partial<State>} */
 export const disconnected = {
-  transport: /** @type {const} */ (""), watchURL: "", position: 0, waitSeconds: null, secondsLeft: null, held: [],
+  transport: /** @type {const} */ (""), sessionId: "", watchURL: "", position: 0, waitSeconds: null, secondsLeft: null, held: [],
   isBlocked: false, latencyMs: null, stepMs: null, framesPerSecond: null, bitsPerSecond: null,
 };
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -25,6 +26,8 @@ const unusedFeatures = "WebUIOmniboxPopup,WebUIOmniboxAimPopup,WebUIOmniboxFullP
 var loopbackOnly = []chromedp.ExecAllocatorOption{
 	chromedp.Flag("allow-loopback-in-peer-connection", true),
 	chromedp.Flag("disable-features", "WebRtcHideLocalIpsWithMdns,"+unusedFeatures),
+	// Gradio's page would fetch fonts.
+	chromedp.Flag("host-resolver-rules", "MAP * ~NOTFOUND, EXCLUDE localhost, EXCLUDE 127.0.0.1"),
 }
 
 // browser is a test's own part of a headless Chromium: its tabs share cookies with no other test.
@@ -71,7 +74,8 @@ func startChromiumWith(t testing.TB, options ...chromedp.ExecAllocatorOption) *b
 func launch(program string, options []chromedp.ExecAllocatorOption) (ctx context.Context, stop func(), err error) {
 	options = slices.Concat(chromedp.DefaultExecAllocatorOptions[:], []chromedp.ExecAllocatorOption{
 		chromedp.ExecPath(program), chromedp.DisableGPU, chromedp.StartTimeout(patience),
-		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("disable-features", unusedFeatures),
+		chromedp.Flag("disable-component-update", true), chromedp.Flag("disable-quic", true), chromedp.Flag("no-proxy-server", true),
+		chromedp.Flag("disable-features", unusedFeatures),
 		// With no GPU, the spinner alone keeps a core busy.
 		chromedp.Flag("force-prefers-reduced-motion", true),
 	}, options)
@@ -85,7 +89,11 @@ type tab struct {
 	t     testing.TB
 	ctx   context.Context
 	close func()
+	// outer is the page around a frame, which must begin at its top left corner. It takes the frame's input and screenshots.
+	outer *tab
 }
+
+func (p *tab) top() *tab { return cmp.Or(p.outer, p) }
 
 // open loads a page, after any actions that prepare the tab.
 func (b *browser) open(url string, prepare ...chromedp.Action[chromedp.Void]) *tab {
@@ -104,7 +112,7 @@ func (b *browser) open(url string, prepare ...chromedp.Action[chromedp.Void]) *t
 		closeTab()
 		<-done
 	})
-	p := &tab{b.t, ctx, closeTab}
+	p := &tab{t: b.t, ctx: ctx, close: closeTab}
 	// Other tests have windows too.
 	p.call("Emulation.setFocusEmulationEnabled", message{"enabled": true})
 	p.do(chromedp.EmulateViewport(880, 760))
@@ -124,7 +132,7 @@ func before(script string) chromedp.Action[chromedp.Void] {
 // call sends a command of the DevTools protocol.
 func (p *tab) call(method string, params message) message {
 	p.t.Helper()
-	ctx, cancel := context.WithTimeout(p.ctx, patience)
+	ctx, cancel := context.WithTimeout(p.top().ctx, patience)
 	defer cancel()
 	result, err := chromedp.Call(ctx, cdp.Command[message, message]{Method: method}, params)
 	if err != nil {
@@ -142,7 +150,7 @@ func (p *tab) run(script string) {
 // expect fails the test unless a JavaScript condition holds now.
 func (p *tab) expect(condition string) {
 	p.t.Helper()
-	if !evaluate[bool](p, "Boolean("+condition+")") {
+	if !evaluate[bool](p, "(async () => Boolean(await ("+condition+")))()") {
 		p.t.Fatalf("it is not so that %s\nthe page says:\n%s", condition, p.text("body"))
 	}
 }
@@ -214,7 +222,7 @@ func (p *tab) upload(name, content string) {
 }
 
 // video is a script for the video element, on the server's page or in another page's <worldtick-player>.
-const video = `(document.querySelector("worldtick-player").shadowRoot ?? document).querySelector("video")`
+const video = `(document.querySelector("worldtick-player")?.shadowRoot ?? document).querySelector("video")`
 
 // waitFrames waits until that many more frames have been decoded.
 func (p *tab) waitFrames(count int) {
@@ -260,7 +268,7 @@ func (p *tab) screenshot(name string) {
 	if folder == "" {
 		return
 	}
-	picture, err := chromedp.Run(p.ctx, chromedp.CaptureScreenshot())
+	picture, err := chromedp.Run(p.top().ctx, chromedp.CaptureScreenshot())
 	if err == nil {
 		err = os.WriteFile(filepath.Join(folder, strings.ReplaceAll(p.t.Name(), "/", "-")+"-"+name+".png"), picture, 0o644)
 	}

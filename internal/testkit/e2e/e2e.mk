@@ -11,3 +11,7 @@ screenshot: ## Take docs/images/player.png again; its figures are live, so use a
 	@# Six bits a colour look the same, in two thirds of the bytes.
 	ffmpeg -v error -y -i build/screenshots/TestTheDefaultServerPlaysFlyover-flying.png -pix_fmt rgb24 -pred mixed \
 		-vf "lutrgb=r='bitand(val,252)+2':g='bitand(val,252)+2':b='bitand(val,252)+2'" docs/images/player.png
+
+.PHONY: transport-latency
+transport-latency: ## Compare WebRTC and the WebSocket in Chromium, from a key to the screen; use an idle machine
+	go test ./internal/testkit/e2e -run '^TestCompareTransports$$' -count=1 -v -latency.presses=120

@@ -120,18 +120,21 @@ func TestFirefoxOnTheSameMachine(t *testing.T) {
 	t.Parallel()
 	laptop, _ := twoMachines(t)
 	laptop.serve()
-	laptop.firefox("http://" + servedAt).playsPattern()
+	laptop.firefox("http://" + servedAt + onlyWebRTC).playsPattern()
 }
 
-// Firefox pairs no loopback address, so the hint's way round it is tested too.
+// Firefox pairs no loopback address, so it falls back. The hint's way to WebRTC is tested too.
 func TestFirefoxThroughAForwardedPort(t *testing.T) {
 	t.Parallel()
 	laptop, gpu := twoMachines(t)
 	laptop.blockOutgoing("meta l4proto udp")
-	gpu.serve("--max-sessions", "2")
+	gpu.serve("--max-sessions", "3")
 	laptop.sshForward(gpu, "-g")
 	browser := laptop.firefox(forwardedPage)
+	browser.playsPattern()
+	browser.waitFor(clientState + `.transport === "websocket" && ` + clientState + `.latencyMs > 0`)
+	browser.open(forwardedPage + onlyWebRTC)
 	browser.waitFor(`document.body.innerText.includes("ssh -g -L")`)
-	browser.open("http://" + laptopIP + ":9000")
+	browser.open("http://" + laptopIP + ":9000" + onlyWebRTC)
 	browser.playsPattern()
 }

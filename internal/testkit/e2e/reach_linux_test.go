@@ -16,7 +16,7 @@ func TestReachOnTheSameMachine(t *testing.T) {
 	t.Parallel()
 	laptop, _ := twoMachines(t)
 	laptop.serve()
-	laptop.chromium().open("http://" + servedAt).playsPattern()
+	laptop.chromium().open("http://" + servedAt + onlyWebRTC).playsPattern()
 }
 
 func TestReachThroughSSHWithUDPDropped(t *testing.T) {
@@ -25,7 +25,7 @@ func TestReachThroughSSHWithUDPDropped(t *testing.T) {
 	laptop.run("nft table inet udp_wall { chain out { type filter hook output priority 0; meta l4proto udp drop; }; }")
 	gpu.serve()
 	laptop.sshForward(gpu)
-	laptop.chromium().open(forwardedPage).playsPattern()
+	laptop.chromium().open(forwardedPage + onlyWebRTC).playsPattern()
 }
 
 func TestReachAnOpenPortWithUDPDropped(t *testing.T) {
@@ -33,7 +33,7 @@ func TestReachAnOpenPortWithUDPDropped(t *testing.T) {
 	laptop, gpu := twoMachines(t)
 	laptop.blockOutgoing("meta l4proto udp")
 	gpu.serve("--listen", "0.0.0.0:8080", "--allow-anonymous")
-	laptop.chromium().open("http://" + gpuIP + ":8080").playsPattern()
+	laptop.chromium().open("http://" + gpuIP + ":8080" + onlyWebRTC).playsPattern()
 }
 
 // The page comes by another way, so only the announced address can carry the video.
@@ -45,7 +45,7 @@ func TestReachThroughOneToOneNAT(t *testing.T) {
 	gpu.run("nft table ip nat { chain in { type nat hook prerouting priority -100; ip daddr " + public + " udp dport 41000 dnat to " + gpuIP + ":8080; }; }")
 	gpu.serve("--public-address", public, "--public-port", "41000")
 	laptop.forwardHTTP(gpu)
-	laptop.chromium().open(forwardedPage).playsPattern()
+	laptop.chromium().open(forwardedPage + onlyWebRTC).playsPattern()
 }
 
 func TestReachThroughCoturnWithOnlyItsTCPPortOpen(t *testing.T) {
@@ -60,16 +60,22 @@ func TestReachThroughCoturnWithOnlyItsTCPPortOpen(t *testing.T) {
 	laptop.waitPort(gpuIP + ":3478")
 	gpu.serve("--ice-servers", "turn:"+gpuIP+":3478?transport=tcp", "--turn-secret-file", writeFile(t, "secret", "sesame\n"))
 	laptop.forwardHTTP(gpu)
-	laptop.chromium().open(forwardedPage).playsPattern()
+	laptop.chromium().open(forwardedPage + onlyWebRTC).playsPattern()
 }
 
-func TestReachFailsThroughAnHTTPTunnelAndSaysWhy(t *testing.T) {
+func TestReachThroughAnHTTPTunnel(t *testing.T) {
 	t.Parallel()
 	const cause = "must pass plain TCP"
 	laptop, gpu := twoMachines(t)
 	s := gpu.serve()
 	laptop.forwardHTTP(gpu)
-	page := laptop.chromium().open(forwardedPage)
+	browser := laptop.chromium()
+	page := browser.open(forwardedPage)
+	page.playsPattern()
+	page.expectTransport("websocket")
+	page.click("#leave")
+
+	page = browser.open(forwardedPage + onlyWebRTC)
 	page.waitState("failed")
 	page.waitText("#notice", cause)
 	s.waitLog(cause)
@@ -82,8 +88,9 @@ func TestReachBehindATokenAndTLS(t *testing.T) {
 	laptop.blockOutgoing("meta l4proto udp")
 	cert, key := selfSigned(t)
 	gpu.serve("--listen", "0.0.0.0:8443", "--token-file", writeFile(t, "token", "sesame\n"), "--tls-cert", cert, "--tls-key", key)
-	page := laptop.chromium(chromedp.IgnoreCertErrors).open("https://" + gpuIP + ":8443/login?token=sesame")
+	page := laptop.chromium(chromedp.IgnoreCertErrors).open("https://" + gpuIP + ":8443/login?token=sesame&transport=webrtc")
 	page.playsPattern()
+	page.expectTransport("webrtc")
 }
 
 // selfSigned writes out the certificate of Go's test server.
