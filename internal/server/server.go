@@ -14,6 +14,7 @@ import (
 	"net/http"
 	"os"
 	"slices"
+	"time"
 
 	"github.com/benbjohnson/clock"
 
@@ -36,6 +37,8 @@ type Options struct {
 	Observers  []session.Observer
 	Net        rtc.Net
 	NewEncoder codec.Factory
+	// Stagger is the simulator's: see stream.Options.
+	Stagger func(time.Duration) time.Duration
 	// Debug, if set, answers under /debug/, behind the token.
 	Debug http.Handler
 }
@@ -82,7 +85,7 @@ func New(options Options) (*Server, error) {
 	}
 	s.media, err = rtc.New(config.Media, rtc.Options{
 		Clock: s.clock, Net: options.Net, Logger: s.log, NewEncoder: options.NewEncoder, Random: options.Random,
-		MaxMessageBytes: config.Session.MaxMessageBytes,
+		MaxMessageBytes: config.Session.MaxMessageBytes, Info: s.manager.Info, Stagger: options.Stagger,
 	})
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"net/url"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/server"
@@ -44,6 +45,7 @@ func NewFull(options Options) (Stack, error) {
 		s.Server, err = server.New(server.Options{
 			Config: config, Model: options.Model, Clock: options.Clock, Random: options.Random,
 			Logger: options.Logger, Observers: options.Observers, Net: host, NewEncoder: takingTurns(options.Loop, options.EncodeTime),
+			Stagger: stagger,
 		})
 	}
 	if err != nil {
@@ -52,6 +54,9 @@ func NewFull(options Options) (Stack, error) {
 	}
 	return s, nil
 }
+
+// stagger moves a timer off round numbers, by an amount that differs with its length.
+func stagger(d time.Duration) time.Duration { return d + 1009 + d/time.Millisecond%43 }
 
 func (s *full) Close() { s.network.Close() }
 

@@ -5,6 +5,8 @@ import (
 	"fmt"
 	"net/netip"
 	"time"
+
+	"github.com/worldtick/worldtick/internal/stream"
 )
 
 // Config holds the network settings. Start from DefaultConfig.
@@ -48,6 +50,13 @@ func DefaultConfig() Config {
 		MaxBitrate:       8_000_000,
 		KeyframeInterval: 500 * time.Millisecond,
 		MaxSpectators:    8,
+	}
+}
+
+func (c Config) streams() stream.Config {
+	return stream.Config{
+		MinBitrate: c.MinBitrate, StartBitrate: c.StartBitrate, MaxBitrate: c.MaxBitrate,
+		KeyframeInterval: c.KeyframeInterval, MaxSpectators: c.MaxSpectators,
 	}
 }
 

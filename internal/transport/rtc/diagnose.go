@@ -12,13 +12,13 @@ func (p *peer) logFailure(who ...any) {
 	if !p.answered {
 		return
 	}
-	p.endpoint.totals.failedConnections.Add(1)
+	p.endpoint.Streams.Counts.FailedConnections.Add(1)
 	p.endpoint.Logger.Warn("a client did not connect", append(who, "cause", p.diagnose(), "routes", describe(p.routes))...)
 }
 
 func (p *peer) diagnose() string {
 	switch {
-	case p.connected.fired():
+	case p.connected.Fired():
 		return "The connection worked, but the client left or opened no data channel. The channel must not be made with negotiated: true."
 	case p.nominated.Load():
 		return "Small packets passed, but the DTLS handshake did not finish. Unless the client left, a VPN or a firewall drops large packets or DTLS."

@@ -1,9 +1,8 @@
 // Package rtc carries sessions over WebRTC. An Endpoint answers offers, and
-// gives each session a session.Transport that encodes its frames once for the
-// player and any spectators.
+// gives each session a session.Transport.
 //
-// A frame goes from a player (the Transport) to the session's stream, which
-// queues and encodes it, and on to each viewer's link, which paces, repairs and
+// A frame goes from a player (the Transport) to the session's stream.Stream,
+// which encodes it, and on to each viewer's link, which paces, repairs and
 // measures. pion supplies ICE, DTLS, SRTP and SCTP, inside a peer.
 package rtc
 
@@ -12,18 +11,20 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
-	"errors"
 	"fmt"
 	"io"
 	"log/slog"
 	"math/big"
 	"sync"
+	"time"
 
 	"github.com/benbjohnson/clock"
 	"github.com/pion/transport/v5"
 	"github.com/pion/transport/v5/stdnet"
 	"github.com/pion/webrtc/v4"
 
+	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/stream"
 	"github.com/worldtick/worldtick/internal/stream/codec"
 )
 
@@ -32,10 +33,14 @@ type Net = transport.Net
 
 // Options are what an Endpoint takes from its surroundings. A zero field means the real thing.
 type Options struct {
+	// Info describes the model. It is needed to answer offers.
+	Info       func() (*model.Info, bool)
 	Clock      clock.Clock
 	Net        Net
 	Logger     *slog.Logger
 	NewEncoder codec.Factory
+	// Stagger is the simulator's: see stream.Options.
+	Stagger func(time.Duration) time.Duration
 	// Random makes spectators' ids.
 	Random io.Reader
 	// MaxMessageBytes is the session's limit. The channel takes messages well
@@ -43,24 +48,24 @@ type Options struct {
 	MaxMessageBytes int
 }
 
-// ErrClosed is the answer to an offer after Close.
-var ErrClosed = errors.New("the server is shutting down")
+// The reasons for which a sound offer is refused.
+var (
+	ErrClosed            = stream.ErrClosed
+	ErrNoSession         = stream.ErrNoSession
+	ErrTooManySpectators = stream.ErrTooManySpectators
+)
 
 // Endpoint is the server's side of every WebRTC connection.
 type Endpoint struct {
 	Options
+	// Streams may feed other transports too. Close closes it.
+	Streams     *stream.Hub
 	config      Config
 	turnSecret  string
 	certificate webrtc.Certificate
 	ports       *ports
-	totals      counters
-
-	closing chan struct{}
-	running sync.WaitGroup
 
 	mu         sync.Mutex
-	closed     bool
-	streams    map[int]*stream
 	spectators map[string]*spectator
 }
 
@@ -69,14 +74,14 @@ func New(config Config, options Options) (*Endpoint, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	e := &Endpoint{
-		Options: options, config: config, closing: make(chan struct{}),
-		streams: map[int]*stream{}, spectators: map[string]*spectator{},
-	}
+	e := &Endpoint{Options: options, config: config, spectators: map[string]*spectator{}}
 	var err error
 	if err = e.fillDefaults(); err != nil {
 		return nil, err
 	}
+	e.Streams = stream.NewHub(config.streams(), stream.Options{
+		Info: e.Info, Clock: e.Clock, Logger: e.Logger, NewEncoder: e.NewEncoder, Stagger: e.Stagger,
+	})
 	if e.turnSecret, err = readSecret(config.TURNSecretFile); err != nil {
 		return nil, err
 	}
@@ -95,9 +100,6 @@ func (o *Options) fillDefaults() (err error) {
 	}
 	if o.Logger == nil {
 		o.Logger = slog.Default()
-	}
-	if o.NewEncoder == nil {
-		o.NewEncoder = codec.NewH264
 	}
 	if o.Random == nil {
 		o.Random = rand.Reader
@@ -126,52 +128,24 @@ func (e *Endpoint) newCertificate() (webrtc.Certificate, error) {
 	return *certificate, nil
 }
 
-// enter keeps Close waiting until running.Done, or reports that it is too late.
-func (e *Endpoint) enter() bool {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	if !e.closed {
-		e.running.Add(1)
-	}
-	return !e.closed
-}
-
 // Close hangs up on everybody, after the flush that each connection is owed,
 // and closes the ports. Close the sessions first, so that they can say why.
 func (e *Endpoint) Close() {
-	e.mu.Lock()
-	if !e.closed {
-		e.closed = true
-		close(e.closing)
-	}
-	e.mu.Unlock()
-	e.running.Wait()
+	e.Streams.Close()
 	e.ports.close()
 }
 
-// signal wakes the one reader of a channel of capacity 1.
-func signal(c chan struct{}) {
-	select {
-	case c <- struct{}{}:
-	default:
-	}
-}
+// The figures of the Streams, which cover every transport.
+type (
+	LinkStats = stream.LinkStats
+	Totals    = stream.Totals
+)
 
-// event is something that happens once.
-type event struct {
-	once sync.Once
-	done chan struct{}
-}
+// Totals returns the counts so far.
+func (e *Endpoint) Totals() Totals { return e.Streams.Totals() }
 
-func newEvent() *event { return &event{done: make(chan struct{})} }
+// Links describes every connected player, in order of session.
+func (e *Endpoint) Links() []LinkStats { return e.Streams.Links() }
 
-func (e *event) fire() { e.once.Do(func() { close(e.done) }) }
-
-func (e *event) fired() bool {
-	select {
-	case <-e.done:
-		return true
-	default:
-		return false
-	}
-}
+// Link describes one session's player, if it is connected.
+func (e *Endpoint) Link(session int) (LinkStats, bool) { return e.Streams.Link(session) }

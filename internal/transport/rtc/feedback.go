@@ -10,7 +10,7 @@ import (
 	"github.com/pion/webrtc/v4"
 
 	"github.com/worldtick/worldtick/internal/base/mark"
-	"github.com/worldtick/worldtick/internal/transport/rtc/bwe"
+	"github.com/worldtick/worldtick/internal/transport/bwe"
 )
 
 // maxReports bounds the packets that one feedback message may speak of.
@@ -18,9 +18,9 @@ const maxReports = 4096
 
 var markAbandoned = mark.New("rtc: repairs were given up for a keyframe")
 
-// read acts on a sender's RTCP until it stops. What comes for the RTX stream
-// counts only if it is about the whole transport.
-func (l *link) read(sender *webrtc.RTPSender, rtx bool) {
+// read acts on a sender's RTCP until it stops. What comes for the RTX or the
+// sound stream counts only if it is about the whole transport.
+func (l *link) read(sender *webrtc.RTPSender, secondary bool) {
 	buffer := make([]byte, 1500)
 	for {
 		n, _, err := sender.Read(buffer)
@@ -30,11 +30,11 @@ func (l *link) read(sender *webrtc.RTPSender, rtx bool) {
 		if err != nil {
 			return
 		}
-		l.receive(buffer[:n], rtx)
+		l.receive(buffer[:n], secondary)
 	}
 }
 
-func (l *link) receive(data []byte, rtx bool) {
+func (l *link) receive(data []byte, secondary bool) {
 	packets, err := rtcp.Unmarshal(data)
 	l.mu.Lock()
 	defer l.mu.Unlock()
@@ -46,7 +46,7 @@ func (l *link) receive(data []byte, rtx bool) {
 		if feedback, ok := packet.(*rtcp.TransportLayerCC); ok {
 			l.reports = appendReports(l.reports[:0], feedback)
 			l.estimator.Feedback(now, l.reports)
-		} else if !rtx {
+		} else if !secondary {
 			l.handle(now, packet)
 		}
 	}
@@ -63,7 +63,9 @@ func (l *link) handle(now time.Duration, packet rtcp.Packet) {
 		}
 	case *rtcp.PictureLossIndication, *rtcp.FullIntraRequest:
 		// An earlier request crossed the keyframe that answers it.
-		l.keyframeWanted = l.keyframeWanted || now > l.lastKeyframe+l.meter.rtt
+		if now > l.keyframes.Last()+l.meter.rtt {
+			l.keyframes.Ask()
+		}
 	case *rtcp.ReceiverEstimatedMaximumBitrate:
 		l.estimator.ReceiverEstimate(float64(packet.Bitrate))
 	case *rtcp.ReceiverReport:
@@ -101,7 +103,8 @@ func (l *link) abandonRepairs() {
 	for _, sequence := range l.repairs {
 		l.backlog -= len(l.packets[sequence-l.first].payload)
 	}
-	l.repairs, l.useful, l.keyframeWanted = l.repairs[:0], l.unsent, true
+	l.repairs, l.useful = l.repairs[:0], l.unsent
+	l.keyframes.Ask()
 }
 
 // appendReports lists what a transport-wide feedback message says of each packet.

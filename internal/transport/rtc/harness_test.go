@@ -19,7 +19,9 @@ import (
 	"github.com/pion/webrtc/v4"
 
 	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/core/timeline"
 	"github.com/worldtick/worldtick/internal/stream/codec/decode"
 )
 
@@ -76,13 +78,15 @@ type rig struct {
 	log       logLines
 	clientNet Net
 	host      string
+	info      model.Info
 	// drop loses the packets for which it is true, on a virtual network.
 	drop atomic.Pointer[func(vnet.Chunk) bool]
 }
 
 func newRig(t *testing.T, config Config, options Options) *rig {
-	r := &rig{t: t}
+	r := &rig{t: t, info: model.Info{Width: 64, Height: 48, Rate: timeline.FPS(16)}}
 	options.Logger = slog.New(slog.NewTextHandler(&r.log, nil))
+	options.Info = func() (*model.Info, bool) { return &r.info, true }
 	r.Endpoint = must(New(config, options))
 	t.Cleanup(r.Close)
 	return r

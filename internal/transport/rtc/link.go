@@ -6,19 +6,26 @@ import (
 	"time"
 
 	"github.com/benbjohnson/clock"
+	"github.com/pion/rtp/codecs"
 
+	"github.com/worldtick/worldtick/core/timeline"
 	"github.com/worldtick/worldtick/internal/base/mark"
-	"github.com/worldtick/worldtick/internal/transport/rtc/bwe"
+	"github.com/worldtick/worldtick/internal/stream"
+	"github.com/worldtick/worldtick/internal/stream/sound"
+	"github.com/worldtick/worldtick/internal/transport/bwe"
 )
 
 const (
+	clockRate = timeline.TicksPerSecond
+	// payloadBytes leaves room for RTX, SRTP and TURN within IPv6's least MTU of 1280.
+	payloadBytes = 1120
 	// Packets leave at paceFactor times the target, after a burst of burstTime's
 	// worth at the target: an ordinary frame leaves at once, and a large one is spread.
 	paceFactor = 2
 	burstTime  = 80 * time.Millisecond
 	// firstBurst, in bytes, lets the first keyframe leave at once.
 	firstBurst = 56 << 10
-	paceTick   = 5*time.Millisecond + 1049
+	paceTick   = 5 * time.Millisecond
 	// A player's frames are dropped while this much, at the target, waits to leave.
 	dropBacklog = 120 * time.Millisecond
 	// Past repairBacklog of repairs, a keyframe is the quicker way to a picture.
@@ -28,9 +35,7 @@ const (
 	// Sent packets are kept this long for repairs, up to a count.
 	historyTime, historyPackets = 5 * time.Second, 4096
 	// probeInterval spaces the packets that ask a silent path whether it is back.
-	probeInterval = 200*time.Millisecond + 1051
-	// A spectator that keeps needing keyframes waits twice as long for each, up to this.
-	maxKeyframeWait = 32 * time.Second
+	probeInterval = 200 * time.Millisecond
 )
 
 var (
@@ -48,16 +53,17 @@ type packet struct {
 	queued, repaired bool
 }
 
-// link sends video to one viewer. It paces packets, repeats lost ones and keeps
+// link is a stream.Viewer. It paces video packets, repeats lost ones and keeps
 // the estimate of what the path can carry. Its times count from `origin`.
 type link struct {
-	endpoint *Endpoint
-	origin   time.Time
-	player   bool
+	hub    *stream.Hub
+	origin time.Time
+	player bool
 
 	mu        sync.Mutex
 	closed    bool
 	wire      wire
+	sound     soundWire
 	estimator *bwe.Estimator
 	timer     *clock.Timer
 
@@ -74,9 +80,7 @@ type link struct {
 	credit                float64
 	credited, lastSending time.Duration
 
-	// started is false until a keyframe, and again while a spectator skips.
-	started, keyframeWanted    bool
-	lastKeyframe, keyframeWait time.Duration
+	keyframes stream.Keyframes
 
 	reports []bwe.Report
 	meter   meter
@@ -84,8 +88,8 @@ type link struct {
 
 func newLink(e *Endpoint, format videoFormat, player bool) *link {
 	c := e.config
-	l := &link{endpoint: e, origin: e.Clock.Now(), player: player, credit: firstBurst, wire: wire{format: format, playoutDelay: c.PlayoutDelay}}
-	l.estimator = bwe.New(c.MinBitrate, min(max(c.StartBitrate, c.MinBitrate), c.MaxBitrate), c.MaxBitrate)
+	l := &link{hub: e.Streams, origin: e.Clock.Now(), player: player, credit: firstBurst, wire: wire{format: format, playoutDelay: c.PlayoutDelay}}
+	l.estimator = bwe.New(c.MinBitrate, l.hub.Config.StartBitrate, c.MaxBitrate)
 	if !player {
 		// Nobody steers by a spectator's picture, so its browser may smooth it.
 		l.wire.playoutDelay = max(c.PlayoutDelay, 500*time.Millisecond)
@@ -93,9 +97,12 @@ func newLink(e *Endpoint, format videoFormat, player bool) *link {
 	return l
 }
 
-func (l *link) now() time.Duration { return l.endpoint.Clock.Since(l.origin) }
+func (l *link) now() time.Duration { return l.hub.Clock.Since(l.origin) }
 
-func (l *link) target() int {
+func (l *link) Lossless() bool { return false }
+
+// Target leaves room for the sound, since the estimator measures only what video gets through.
+func (l *link) Target() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.estimator.Target()
@@ -104,15 +111,14 @@ func (l *link) target() int {
 // bytesIn returns what the path carries in that time. A spectator's video
 // cannot be slowed, so its link is paced for whatever the player may be sent.
 func (l *link) bytesIn(d time.Duration) float64 {
-	bitrate := l.endpoint.config.MaxBitrate
+	bitrate := l.hub.Config.MaxBitrate
 	if l.player {
 		bitrate = l.estimator.Target()
 	}
 	return float64(bitrate) / 8 * d.Seconds()
 }
 
-// congested reports whether the next frame had better be dropped.
-func (l *link) congested() bool {
+func (l *link) Congested() bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.estimator.Congested(l.now()) || float64(l.backlog) > l.bytesIn(dropBacklog)
@@ -126,18 +132,29 @@ func (l *link) idle() bool {
 	return l.backlog == 0 && !inFlight
 }
 
-// wantsKeyframe also reports whether the viewer has had no picture at all.
-func (l *link) wantsKeyframe() (wanted, first bool) {
+func (l *link) WantsKeyframe() (wanted, first bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	wanted, first = l.keyframeWanted || !l.started, l.unsent == 0 && l.backlog == 0
-	if now := l.now(); !l.player && (now < l.lastKeyframe+l.keyframeWait || l.estimator.Congested(now)) {
+	wanted, first = l.keyframes.Wanted(), l.unsent == 0 && l.backlog == 0
+	if now := l.now(); !l.player && (l.keyframes.Rationed(now) || l.estimator.Congested(now)) {
 		return false, first
 	}
 	return wanted, first
 }
 
-func (l *link) send(frame encodedFrame) {
+// SendSound bypasses the pacer. A lost packet is not repeated: the decoder hides it sooner.
+func (l *link) SendSound(packet sound.Packet) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if !l.closed {
+		l.sound.write(packet)
+	}
+}
+
+func (l *link) SendFrame(frame *stream.Frame) {
+	if frame.Packets == nil {
+		frame.Packets = new(codecs.H264Payloader).Payload(payloadBytes, frame.Data)
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.now()
@@ -146,33 +163,19 @@ func (l *link) send(frame encodedFrame) {
 	}
 	if !l.player && (l.estimator.Congested(now) || float64(l.backlog) > l.bytesIn(spectatorBacklog)) {
 		markSkipped.Hit()
-		l.started = false
+		l.keyframes.Skip()
 		return
 	}
-	if frame.keyframe {
-		l.tookKeyframe(now)
-	}
-	if !l.started {
+	if !l.keyframes.Take(now, frame.Keyframe) {
 		return
 	}
 	l.forget(now)
-	for i, payload := range frame.payloads {
-		l.packets = append(l.packets, packet{payload: payload, rtp: frame.rtp, last: i == len(frame.payloads)-1})
+	for i, payload := range frame.Packets {
+		l.packets = append(l.packets, packet{payload: payload, rtp: uint32(frame.Ticks), last: i == len(frame.Packets)-1})
 		l.backlog += len(payload)
 	}
 	l.pace(now)
-	l.report(now, frame.rtp)
-}
-
-func (l *link) tookKeyframe(now time.Duration) {
-	if l.keyframeWanted || !l.started {
-		if now > l.lastKeyframe+2*l.keyframeWait+4*spectatorKeyframeInterval {
-			l.keyframeWait = 0
-		}
-		l.keyframeWait = min(max(2*l.keyframeWait, spectatorKeyframeInterval), maxKeyframeWait)
-		l.lastKeyframe = now
-	}
-	l.started, l.keyframeWanted = true, false
+	l.report(now, frame.Ticks)
 }
 
 // forget drops the packets that are too old to repair.
@@ -204,9 +207,9 @@ func (l *link) pace(now time.Duration) {
 		l.transmit(now, sequence, repair)
 	}
 	if l.backlog > 0 {
-		l.wakeIn(paceTick)
+		l.wakeIn(l.hub.Period(paceTick))
 	} else if due, ok := l.estimator.Awaited(); ok {
-		l.wakeIn(max(due, l.lastSending+probeInterval) - now + 1)
+		l.wakeIn(max(due, l.nextProbe()) - now + 1)
 	}
 }
 
@@ -218,15 +221,17 @@ func (l *link) transmit(now time.Duration, sequence int64, repair bool) {
 	l.credit -= float64(size)
 	l.lastSending = now
 	l.meter.sent(now, len(p.payload), repair)
-	l.endpoint.totals.bytesSent.Add(int64(len(p.payload)))
+	l.hub.Counts.BytesSent.Add(int64(len(p.payload)))
 	if repair {
-		l.endpoint.totals.retransmissions.Add(1)
+		l.hub.Counts.Retransmissions.Add(1)
 	}
 }
 
+func (l *link) nextProbe() time.Duration { return l.lastSending + l.hub.Period(probeInterval) }
+
 func (l *link) wakeIn(d time.Duration) {
 	if l.timer == nil {
-		l.timer = l.endpoint.Clock.AfterFunc(d, l.wake)
+		l.timer = l.hub.Clock.AfterFunc(d, l.wake)
 	} else {
 		l.timer.Reset(d)
 	}
@@ -241,7 +246,7 @@ func (l *link) wake() {
 		return
 	}
 	now := l.now()
-	if l.backlog == 0 && l.estimator.Congested(now) && now >= l.lastSending+probeInterval {
+	if l.backlog == 0 && l.estimator.Congested(now) && now >= l.nextProbe() {
 		markProbe.Hit()
 		l.transmit(now, l.unsent-1, true)
 	}

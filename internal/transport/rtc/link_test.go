@@ -7,13 +7,13 @@ import (
 	"testing/synctest"
 	"time"
 
-	"github.com/benbjohnson/clock"
 	"github.com/pion/interceptor/pkg/twcc"
 	"github.com/pion/rtcp"
 	"github.com/pion/rtp"
 	"github.com/pion/webrtc/v4"
 
-	"github.com/worldtick/worldtick/internal/transport/rtc/bwe"
+	"github.com/worldtick/worldtick/internal/stream"
+	"github.com/worldtick/worldtick/internal/transport/bwe"
 )
 
 type tap struct {
@@ -29,17 +29,18 @@ func (t *tap) WriteRTP(header *rtp.Header, payload []byte) (int, error) {
 func tappedLink(t *testing.T, rtx uint8) (*link, *tap) {
 	config := DefaultConfig()
 	config.PlayoutDelay = 50 * time.Millisecond
-	l, out := newLink(&Endpoint{config: config, Options: Options{Clock: clock.New()}}, videoFormat{payload: 100, rtx: rtx}, true), &tap{}
+	hub := stream.NewHub(config.streams(), stream.Options{})
+	l, out := newLink(&Endpoint{config: config, Streams: hub, Options: Options{Clock: hub.Clock}}, videoFormat{payload: 100, rtx: rtx}, true), &tap{}
 	l.wire.writer, l.wire.ssrc, l.wire.rtxSSRC, l.wire.transportID, l.wire.playoutID = out, 1, 2, 3, 4
 	t.Cleanup(l.close)
 	time.Sleep(time.Second)
 	return l, out
 }
 
-func frameOf(packets int) encodedFrame {
-	frame := encodedFrame{rtp: 1234, keyframe: true}
+func frameOf(packets int) *stream.Frame {
+	frame := &stream.Frame{Ticks: 1234, Keyframe: true}
 	for i := range packets {
-		frame.payloads = append(frame.payloads, bytes.Repeat([]byte{byte(i)}, payloadBytes))
+		frame.Packets = append(frame.Packets, bytes.Repeat([]byte{byte(i)}, payloadBytes))
 	}
 	return frame
 }
@@ -53,7 +54,7 @@ func TestALostPacketIsRepeatedOnceARoundTrip(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			l, out := tappedLink(t, rtx)
 			l.meter.rtt = 100 * time.Millisecond
-			l.send(frameOf(3))
+			l.SendFrame(frameOf(3))
 			for range 11 {
 				l.receive(nack(1, 9), false)
 				time.Sleep(10 * time.Millisecond)
@@ -81,8 +82,8 @@ func TestALostPacketIsRepeatedOnceARoundTrip(t *testing.T) {
 func TestALargeFrameIsPacedAndAHeavyLossBecomesAKeyframe(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l, out := tappedLink(t, 101)
-		l.send(frameOf(200))
-		if burst := len(out.all()); burst < 40 || burst > 60 || !l.congested() {
+		l.SendFrame(frameOf(200))
+		if burst := len(out.all()); burst < 40 || burst > 60 || !l.Congested() {
 			t.Errorf("a burst of %d packets", burst)
 		}
 		time.Sleep(time.Second)
@@ -92,7 +93,7 @@ func TestALargeFrameIsPacedAndAHeavyLossBecomesAKeyframe(t *testing.T) {
 		}
 		l.receive(nack(all...), false)
 		time.Sleep(time.Second)
-		if wanted, _ := l.wantsKeyframe(); !wanted || len(out.all()) != 200 || l.congested() {
+		if wanted, _ := l.WantsKeyframe(); !wanted || len(out.all()) != 200 || l.Congested() {
 			t.Errorf("sent %d packets; keyframe wanted: %v", len(out.all()), wanted)
 		}
 	})
@@ -104,7 +105,7 @@ func TestRepairsWorkPastTheWrapOfSequenceNumbers(t *testing.T) {
 		for range 6554 {
 			out.items = nil
 			time.Sleep(frameTime)
-			l.send(frameOf(10))
+			l.SendFrame(frameOf(10))
 		}
 		l.receive(nack(65535, 1), false)
 		time.Sleep(frameTime)
@@ -143,10 +144,10 @@ func FuzzFeedback(f *testing.F) {
 			l, _ := tappedLink(t, 101)
 			for _, data := range [][]byte{first, second, first} {
 				l.receive(data, false)
-				l.send(frameOf(20))
+				l.SendFrame(frameOf(20))
 				time.Sleep(time.Second)
 			}
-			if target := l.target(); target < 100_000 || target > 8_000_000 || l.idle() && len(l.repairs) > 0 {
+			if target := l.Target(); target < 100_000 || target > 8_000_000 || l.idle() && len(l.repairs) > 0 {
 				t.Errorf("target %d, repairs %v", target, l.repairs)
 			}
 		})

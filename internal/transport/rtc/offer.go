@@ -44,6 +44,9 @@ type parsedOffer struct {
 	Offer
 	description *sdp.SessionDescription
 	video       videoFormat
+	// takesSound says that the client can receive Opus, as payload type soundPayload.
+	takesSound   bool
+	soundPayload uint8
 	// transportFeedback says that the client can report each packet's arrival.
 	transportFeedback bool
 	// dtlsClient says that the client insists on starting the handshake.
@@ -74,9 +77,11 @@ func parseOffer(offer Offer, needChannel bool) (*parsedOffer, error) {
 	if video == nil || has(video, "sendonly") || has(video, "inactive") {
 		return nil, badOffer(`it asks for no video; call addTransceiver("video", {direction: "recvonly"}) before createOffer`)
 	}
-	// Whatever else the client offers, video goes one way.
-	video.Attributes = slices.DeleteFunc(video.Attributes, func(a sdp.Attribute) bool { return a.Key == "sendrecv" || a.Key == "recvonly" })
-	video.WithPropertyAttribute("recvonly")
+	receiveOnly(video)
+	if audio := section(sections, "audio"); audio != nil && !has(audio, "sendonly") && !has(audio, "inactive") {
+		receiveOnly(audio)
+		o.soundPayload, o.takesSound = findOpus(audio)
+	}
 	var ok bool
 	if o.video, ok = chooseFormat(video); !ok {
 		return nil, badOffer("it has no H.264 with packetization-mode=1; use a browser that decodes H.264 (Firefox needs its OpenH264 plugin)")
@@ -94,6 +99,22 @@ func parseOffer(offer Offer, needChannel bool) (*parsedOffer, error) {
 		return a.Key == "extmap" && strings.Contains(a.Value, sdp.TransportCCURI)
 	})
 	return o, nil
+}
+
+// receiveOnly makes media go one way, whatever else the client offers.
+func receiveOnly(s *sdp.MediaDescription) {
+	s.Attributes = slices.DeleteFunc(s.Attributes, func(a sdp.Attribute) bool { return a.Key == "sendrecv" || a.Key == "recvonly" })
+	s.WithPropertyAttribute("recvonly")
+}
+
+func findOpus(audio *sdp.MediaDescription) (payload uint8, ok bool) {
+	names := byPayload(audio, "rtpmap")
+	for _, format := range audio.MediaName.Formats {
+		if payload, err := strconv.ParseUint(format, 10, 7); err == nil && strings.EqualFold(names[format], "opus/48000/2") {
+			return uint8(payload), true
+		}
+	}
+	return 0, false
 }
 
 // section returns the first media section of a kind that is not rejected.

@@ -2,7 +2,6 @@ package rtc
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"sync"
 	"sync/atomic"
@@ -10,42 +9,47 @@ import (
 
 	"github.com/pion/ice/v4"
 	"github.com/pion/interceptor"
-	"github.com/pion/sdp/v3"
 	"github.com/pion/stun/v4"
 	"github.com/pion/webrtc/v4"
+
+	"github.com/worldtick/worldtick/internal/base/event"
+	"github.com/worldtick/worldtick/internal/stream"
 )
 
-// Timers here are slightly off round numbers, so that they do not fall on the
-// same instant as pion's or the session's: then their order would be chance.
 const (
 	// gatherTimeout bounds the wait for STUN and TURN servers.
-	gatherTimeout = 2*time.Second + 1013
+	gatherTimeout = 2 * time.Second
 	// flushTimeout bounds the wait for the last messages and frames.
-	flushTimeout = 2*time.Second + 1019
+	flushTimeout = 2 * time.Second
 	// A connection that hears nothing for both of these has failed.
 	disconnectedAfter, failedAfter = 5 * time.Second, 25 * time.Second
-	keepAlive                      = 2*time.Second + 1021
+	keepAlive                      = 2 * time.Second
 	// pion's defaults for these would turn one lost packet into a second's wait, or more.
-	handshakeRetry = 250*time.Millisecond + 1031
+	handshakeRetry = 250 * time.Millisecond
 	// SCTP's first resend and its probe for a lost tail are both due after a second, unless this is less.
 	minResend, maxResend = 400 * time.Millisecond, 997 * time.Millisecond
 	minMessageBytes      = 1 << 20
+	// alertTime lets SCTP's goroutine send the DTLS alert before its socket is closed.
+	alertTime = time.Microsecond
 )
 
-// peer is one pion connection that sends video.
+// peer is one pion connection that sends video, and sound if both sides have it.
 type peer struct {
+	*link
 	endpoint   *Endpoint
 	offer      *parsedOffer
 	routes     []route
 	connection *webrtc.PeerConnection
 	api        *webrtc.API
 	sender     *webrtc.RTPSender
-	link       *link
+	// soundSender is nil unless sound was agreed.
+	soundSender *webrtc.RTPSender
+	format      stream.Format
 
 	// These tell how far a failed connection came.
 	answered           bool
 	checked, nominated atomic.Bool
-	connected, lost    *event
+	connected, lost    *event.Once
 	readers            sync.WaitGroup
 	// repairReader is nil unless RTX was agreed.
 	repairReader *webrtc.RTPSender
@@ -68,9 +72,10 @@ func (e *Endpoint) newPeer(offer Offer, player bool) (*peer, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &peer{endpoint: e, offer: parsed, routes: reach.routes, connected: newEvent(), lost: newEvent()}
+	p := &peer{endpoint: e, offer: parsed, routes: reach.routes, connected: event.New(), lost: event.New()}
 	p.link = newLink(e, parsed.video, player)
-	engine, err := mediaEngine(parsed)
+	p.format, _ = e.Streams.Format() // with no model, admission fails
+	engine, err := mediaEngine(parsed, p.format.Audio)
 	if err != nil {
 		return nil, badOffer("%.200s", err)
 	}
@@ -107,7 +112,7 @@ func (p *peer) settings(reach reach, lite bool) (s webrtc.SettingEngine) {
 	s.SetICEMulticastDNSMode(ice.MulticastDNSModeDisabled)
 	// Firefox nominates every route that works, and uses the best of them.
 	s.SetICEUseCandidateCheckPriority(true)
-	s.SetICETimeouts(disconnectedAfter, failedAfter, keepAlive)
+	s.SetICETimeouts(disconnectedAfter, failedAfter, p.hub.Period(keepAlive))
 	s.SetSTUNGatherTimeout(gatherTimeout / 2)
 	s.SetICEBindingRequestHandler(func(*stun.Message, ice.Candidate, ice.Candidate, *ice.CandidatePair) bool {
 		p.checked.Store(true)
@@ -118,7 +123,7 @@ func (p *peer) settings(reach reach, lite bool) (s webrtc.SettingEngine) {
 		_ = s.SetAnsweringDTLSRole(webrtc.DTLSRoleClient) // fails only for other roles
 	}
 	s.SetDTLSInsecureSkipHelloVerify(true) // ICE has proved the address
-	s.SetDTLSRetransmissionInterval(handshakeRetry)
+	s.SetDTLSRetransmissionInterval(p.hub.Period(handshakeRetry))
 	s.SetSCTPRTOMin(minResend)
 	s.SetSCTPRTOMax(maxResend)
 	messageBytes := uint32(min(max(2*e.MaxMessageBytes, minMessageBytes), 1<<30))
@@ -127,54 +132,32 @@ func (p *peer) settings(reach reach, lite bool) (s webrtc.SettingEngine) {
 	return s
 }
 
-// mediaEngine offers the one format that was chosen, with one kind of bitrate feedback.
-func mediaEngine(offer *parsedOffer) (*webrtc.MediaEngine, error) {
-	feedback, extension := webrtc.TypeRTCPFBGoogREMB, sdp.ABSSendTimeURI
-	if offer.transportFeedback {
-		feedback, extension = webrtc.TypeRTCPFBTransportCC, sdp.TransportCCURI
-	}
-	engine, video := &webrtc.MediaEngine{}, webrtc.RTPCodecTypeVideo
-	err := errors.Join(
-		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: extension}, video),
-		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: playoutDelayURI}, video),
-		engine.RegisterCodec(webrtc.RTPCodecParameters{
-			PayloadType: webrtc.PayloadType(offer.video.payload),
-			RTPCodecCapability: webrtc.RTPCodecCapability{
-				MimeType: webrtc.MimeTypeH264, ClockRate: clockRate, SDPFmtpLine: offer.video.parameters,
-				RTCPFeedback: []webrtc.RTCPFeedback{{Type: "nack"}, {Type: "nack", Parameter: "pli"}, {Type: "ccm", Parameter: "fir"}, {Type: feedback}},
-			},
-		}, video))
-	if err != nil || offer.video.rtx == 0 {
-		return engine, err
-	}
-	return engine, engine.RegisterCodec(webrtc.RTPCodecParameters{
-		PayloadType: webrtc.PayloadType(offer.video.rtx),
-		RTPCodecCapability: webrtc.RTPCodecCapability{
-			MimeType: webrtc.MimeTypeRTX, ClockRate: clockRate, SDPFmtpLine: fmt.Sprint("apt=", offer.video.payload),
-		},
-	}, video)
-}
-
 func (p *peer) takeOffer() error {
 	text, err := p.offer.description.Marshal()
 	if err != nil {
 		return err
 	}
 	sendOnly := webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionSendonly}
-	transceiver, err := p.connection.AddTransceiverFromTrack(track{p.link.bind}, sendOnly)
+	transceiver, err := p.connection.AddTransceiverFromTrack(track{webrtc.RTPCodecTypeVideo, p.bind}, sendOnly)
 	if err != nil {
 		return err
 	}
 	p.sender = transceiver.Sender()
+	if p.offer.takesSound && p.format.Audio.Rate > 0 {
+		if transceiver, err = p.connection.AddTransceiverFromTrack(track{webrtc.RTPCodecTypeAudio, p.bindSound}, sendOnly); err != nil {
+			return err
+		}
+		p.soundSender = transceiver.Sender()
+	}
 	return p.connection.SetRemoteDescription(webrtc.SessionDescription{Type: webrtc.SDPTypeOffer, SDP: string(text)})
 }
 
 func (p *peer) stateChanged(state webrtc.PeerConnectionState) {
 	switch state {
 	case webrtc.PeerConnectionStateConnected:
-		p.connected.fire()
+		p.connected.Fire()
 	case webrtc.PeerConnectionStateFailed, webrtc.PeerConnectionStateClosed:
-		p.lost.fire()
+		p.lost.Fire()
 	default:
 	}
 }
@@ -191,7 +174,7 @@ func (p *peer) answer(ctx context.Context) (Answer, error) {
 	if err := p.readFeedback(); err != nil {
 		return Answer{}, fmt.Errorf("listening for feedback: %w", err)
 	}
-	timeout := p.endpoint.Clock.Timer(gatherTimeout)
+	timeout := p.endpoint.Clock.Timer(p.hub.Period(gatherTimeout))
 	defer timeout.Stop()
 	select {
 	case <-gathered:
@@ -209,13 +192,16 @@ func (p *peer) answer(ctx context.Context) (Answer, error) {
 func (p *peer) readFeedback() (err error) {
 	p.link.reportTo(p.connection.WriteRTCP)
 	p.readers.Go(func() { p.link.read(p.sender, false) })
+	if p.soundSender != nil {
+		p.readers.Go(func() { p.link.read(p.soundSender, true) })
+	}
 	rtx := p.sender.GetParameters().Encodings[0].RTX.SSRC
 	if rtx == 0 {
 		return nil
 	}
 	// Transport-wide feedback names the stream of the last packet received, which
 	// may be RTX. pion hands that only to a sender of that stream, so make one.
-	if p.repairReader, err = p.api.NewRTPSender(track{}, p.sender.Transport()); err != nil {
+	if p.repairReader, err = p.api.NewRTPSender(track{kind: webrtc.RTPCodecTypeVideo}, p.sender.Transport()); err != nil {
 		return err
 	}
 	parameters := p.repairReader.GetParameters()
@@ -229,9 +215,9 @@ func (p *peer) readFeedback() (err error) {
 
 // await polls until done returns true, the connection is lost or flushTimeout has passed.
 func (p *peer) await(done func() bool) {
-	const poll = 10*time.Millisecond + 1033
+	poll := p.hub.Period(10 * time.Millisecond)
 	for range flushTimeout / poll {
-		if p.lost.fired() || done() {
+		if p.lost.Fired() || done() {
 			return
 		}
 		p.endpoint.Clock.Sleep(poll)
@@ -243,32 +229,10 @@ func (p *peer) close() {
 	if p.repairReader != nil {
 		_ = p.repairReader.Stop()
 	}
-	// SCTP sends the DTLS alert from a goroutine of its own. Closing at once could take its socket away.
 	_ = p.connection.SCTP().Stop()
-	p.endpoint.Clock.Sleep(settleTime)
+	p.endpoint.Clock.Sleep(alertTime)
 	if err := p.connection.GracefulClose(); err != nil {
 		p.endpoint.Logger.Debug("closing a connection", "error", err)
 	}
 	p.readers.Wait()
 }
-
-// track is a video track whose packets the link makes itself.
-type track struct {
-	bind func(webrtc.TrackLocalContext)
-}
-
-func (t track) Bind(c webrtc.TrackLocalContext) (webrtc.RTPCodecParameters, error) {
-	if len(c.CodecParameters()) == 0 {
-		return webrtc.RTPCodecParameters{}, webrtc.ErrUnsupportedCodec
-	}
-	if t.bind != nil {
-		t.bind(c)
-	}
-	return c.CodecParameters()[0], nil
-}
-
-func (track) Unbind(webrtc.TrackLocalContext) error { return nil }
-func (track) ID() string                            { return "video" }
-func (track) RID() string                           { return "" }
-func (track) StreamID() string                      { return "worldtick" }
-func (track) Kind() webrtc.RTPCodecType             { return webrtc.RTPCodecTypeVideo }

@@ -5,68 +5,55 @@ import (
 	"encoding/json"
 	"sync"
 	"sync/atomic"
-	"time"
 
 	"github.com/pion/webrtc/v4"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/base/event"
+	"github.com/worldtick/worldtick/internal/stream"
 )
 
-const (
-	// maxUnsent bounds the bytes of messages that a player has yet to take.
-	maxUnsent = 4 << 20
-	// settleTime lets pion finish with the packet that caused a message, so that
-	// the message and that packet's acknowledgement always leave in one order.
-	settleTime = 1009 * time.Nanosecond
-)
+// maxUnsent bounds the bytes of messages that a player has yet to take.
+const maxUnsent = 4 << 20
 
-// Session is the server's side of one player's connection. *session.Conn is one.
-type Session interface {
-	// Opened comes before any Message, and Lost after the last.
-	Opened()
-	Message(data []byte)
-	Lost()
-	// Session is a number that stays the same when the player resumes.
-	Session() int
-	// Done is closed when the session has ended.
-	Done() <-chan struct{}
-}
+// Session is the server's side of one player's connection.
+type Session = stream.Session
 
 // Answer answers a player's offer. It calls admit only for a sound offer, and
 // returns admit's error unchanged.
 func (e *Endpoint) Answer(ctx context.Context, offer Offer, admit func(session.Transport) (Session, error)) (Answer, error) {
-	if !e.enter() {
+	if !e.Streams.Enter() {
 		return Answer{}, ErrClosed
 	}
-	defer e.running.Done()
+	defer e.Streams.Leave()
 	peer, err := e.newPeer(offer, true)
 	if err != nil {
 		return Answer{}, err
 	}
-	p := &player{peer: peer, wake: make(chan struct{}, 1), calls: make(chan struct{}, 1), opened: newEvent(), hungUp: newEvent()}
+	p := &player{peer: peer, wake: event.NewWake(), calls: make(chan struct{}, 1), opened: event.New(), hungUp: event.New()}
 	if p.session, err = admit(p); err != nil {
 		peer.close()
 		return Answer{}, err
 	}
-	p.stream = e.streamOf(p.session)
+	p.stream = e.Streams.Of(p.session)
 	peer.connection.OnDataChannel(p.takeChannel)
 	answer, err := peer.answer(ctx)
 	if err != nil {
-		peer.lost.fire()
+		peer.lost.Fire()
 	}
-	e.running.Go(p.run)
+	e.Streams.Go(p.run)
 	return answer, err
 }
 
-// player is a session.Transport.
+// player is a session.Transport and a stream.Player.
 type player struct {
 	*peer
 	session Session
-	stream  *stream
+	stream  *stream.Stream
 
 	channel        atomic.Pointer[webrtc.DataChannel]
-	opened, hungUp *event
-	wake           chan struct{}
+	opened, hungUp *event.Once
+	wake           event.Wake
 
 	// calls keeps the calls into the session in order. It is a lock that may be
 	// held while the session waits, which a mutex must not be on virtual time.
@@ -86,21 +73,21 @@ func (p *player) takeChannel(channel *webrtc.DataChannel) {
 	}
 	channel.OnOpen(func() { p.receive(nil) })
 	channel.OnMessage(func(message webrtc.DataChannelMessage) { p.receive(&message) })
-	channel.OnClose(p.lost.fire)
+	channel.OnClose(p.lost.Fire)
 }
 
 // receive opens the session if need be, since pion may report a message before the opening.
 func (p *player) receive(message *webrtc.DataChannelMessage) {
 	p.calls <- struct{}{}
 	defer func() { <-p.calls }()
-	if p.ended || p.hungUp.fired() && message != nil {
+	if p.ended || p.hungUp.Fired() && message != nil {
 		return
 	}
-	if !p.opened.fired() {
-		p.opened.fire()
-		signal(p.wake)
-		if !p.hungUp.fired() {
-			p.stream.setPlayer(p)
+	if !p.opened.Fired() {
+		p.opened.Fire()
+		p.wake.Signal()
+		if !p.hungUp.Fired() {
+			p.stream.SetPlayer(p)
 			p.session.Opened()
 		}
 	}
@@ -113,26 +100,27 @@ func (p *player) Send(message []byte) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.outboxBytes += len(message); p.outboxBytes > maxUnsent {
-		p.lost.fire()
+		p.lost.Fire()
 		return
 	}
 	p.outbox = append(p.outbox, message)
-	signal(p.wake)
+	p.wake.Signal()
 }
 
 func (p *player) Play(frame session.Frame) bool {
-	if !p.opened.fired() || p.lost.fired() {
+	if !p.opened.Fired() || p.lost.Fired() {
 		frame.Release()
 		return false
 	}
-	return p.stream.push(frame)
+	return p.stream.Push(frame)
 }
 
-func (p *player) Close() { p.hungUp.fire() }
+func (p *player) Close() { p.hungUp.Fire() }
 
-// fail tells the player why there will be no video, and hangs up.
-func (p *player) fail(err error) {
-	if p.hungUp.fired() {
+func (p *player) Gone() bool { return p.lost.Fired() }
+
+func (p *player) Fail(err error) {
+	if p.hungUp.Fired() {
 		return // The session has sent its last message.
 	}
 	message, _ := json.Marshal(map[string]string{"type": "error", "message": err.Error()})
@@ -146,25 +134,25 @@ func (p *player) run() {
 		select {
 		case <-p.wake:
 			p.sendQueued()
-		case <-p.hungUp.done:
+		case <-p.hungUp.Done():
 			running = false
-		case <-p.lost.done:
+		case <-p.lost.Done():
 			running = false
-		case <-p.endpoint.closing:
+		case <-p.endpoint.Streams.Closing():
 			running = false
 		}
 	}
-	if p.opened.fired() {
+	if p.opened.Fired() {
 		p.sendQueued()
-		p.await(func() bool { return p.channel.Load().BufferedAmount() == 0 && p.stream.idle(p) && p.link.idle() })
+		p.await(func() bool { return p.channel.Load().BufferedAmount() == 0 && p.stream.Idle(p) && p.link.idle() })
 	} else {
 		p.logFailure("session", p.session.Session())
 	}
 	p.calls <- struct{}{}
 	p.ended = true
 	<-p.calls
-	p.lost.fire()
-	p.stream.removePlayer(p)
+	p.lost.Fire()
+	p.stream.RemovePlayer(p)
 	p.session.Lost()
 	p.close()
 }
@@ -173,10 +161,10 @@ func (p *player) sendQueued() {
 	p.mu.Lock()
 	empty := len(p.outbox) == 0
 	p.mu.Unlock()
-	if empty || !p.opened.fired() {
+	if empty || !p.opened.Fired() {
 		return
 	}
-	p.endpoint.Clock.Sleep(settleTime)
+	p.endpoint.Streams.Settle()
 	p.mu.Lock()
 	messages := p.outbox
 	p.outbox, p.outboxBytes = nil, 0
@@ -184,11 +172,11 @@ func (p *player) sendQueued() {
 	channel := p.channel.Load()
 	for i, message := range messages {
 		if i > 0 {
-			p.endpoint.Clock.Sleep(settleTime) // or it is chance which messages share a packet
+			p.endpoint.Streams.Settle()
 		}
 		if channel.BufferedAmount() > maxUnsent {
 			p.endpoint.Logger.Warn("hanging up on a player that does not read its messages", "session", p.session.Session())
-			p.lost.fire()
+			p.lost.Fire()
 			return
 		}
 		// A channel that has closed is reported through OnClose. A message over

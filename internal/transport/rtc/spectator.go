@@ -3,35 +3,30 @@ package rtc
 import (
 	"context"
 	"encoding/hex"
-	"errors"
 	"fmt"
 	"io"
 	"time"
+
+	"github.com/worldtick/worldtick/internal/stream"
 )
 
 // spectatorTimeout is how long a spectator's offer may take to connect.
-const spectatorTimeout = 15*time.Second + 1039
+const spectatorTimeout = 15 * time.Second
 
-// The reasons for which Watch refuses a sound offer.
-var (
-	ErrNoSession         = errors.New("no such session is playing")
-	ErrTooManySpectators = errors.New("the session has all the spectators that max_spectators allows")
-)
-
-// spectator is a connection that only receives a session's video.
+// spectator is a connection that only receives a session's video and sound.
 type spectator struct {
 	*peer
 	id     string
-	stream *stream
+	stream *stream.Stream
 }
 
 // Watch answers a spectator's offer, for the session of that number or, given 0,
 // the oldest one playing. It returns an id that cannot be guessed, for StopWatching.
 func (e *Endpoint) Watch(ctx context.Context, offer Offer, session int) (Answer, string, error) {
-	if !e.enter() {
+	if !e.Streams.Enter() {
 		return Answer{}, "", ErrClosed
 	}
-	defer e.running.Done()
+	defer e.Streams.Leave()
 	peer, err := e.newPeer(offer, false)
 	if err != nil {
 		return Answer{}, "", err
@@ -43,9 +38,9 @@ func (e *Endpoint) Watch(ctx context.Context, offer Offer, session int) (Answer,
 	}
 	answer, err := peer.answer(ctx)
 	if err != nil {
-		peer.lost.fire()
+		peer.lost.Fire()
 	}
-	e.running.Go(s.run)
+	e.Streams.Go(s.run)
 	return answer, s.id, err
 }
 
@@ -53,32 +48,22 @@ func (e *Endpoint) Watch(ctx context.Context, offer Offer, session int) (Answer,
 func (e *Endpoint) StopWatching(id string) bool {
 	s := e.unseat(id)
 	if s != nil {
-		s.lost.fire()
+		s.lost.Fire()
 	}
 	return s != nil
 }
 
-func (e *Endpoint) seat(s *spectator, session int) error {
-	e.mu.Lock()
-	defer e.mu.Unlock()
-	s.stream = e.streams[session]
-	for number, stream := range e.streams {
-		if session == 0 && stream.hasPlayed() && (s.stream == nil || number < s.stream.number) {
-			s.stream = stream
-		}
-	}
-	if s.stream == nil {
-		return ErrNoSession
-	}
-	if s.stream.seats >= e.config.MaxSpectators {
-		return ErrTooManySpectators
-	}
+func (e *Endpoint) seat(s *spectator, session int) (err error) {
 	var id [16]byte
 	if _, err := io.ReadFull(e.Random, id[:]); err != nil {
 		return fmt.Errorf("making a spectator's id: %w", err)
 	}
 	s.id = hex.EncodeToString(id[:])
-	s.stream.seats++
+	if s.stream, err = e.Streams.Seat(session); err != nil {
+		return err
+	}
+	e.mu.Lock()
+	defer e.mu.Unlock()
 	e.spectators[s.id] = s
 	return nil
 }
@@ -89,7 +74,7 @@ func (e *Endpoint) unseat(id string) *spectator {
 	s := e.spectators[id]
 	if s != nil {
 		delete(e.spectators, id)
-		s.stream.seats--
+		s.stream.Unseat()
 	}
 	return s
 }
@@ -97,23 +82,23 @@ func (e *Endpoint) unseat(id string) *spectator {
 func (s *spectator) run() {
 	defer s.close()
 	defer s.endpoint.unseat(s.id)
-	timeout := s.endpoint.Clock.Timer(spectatorTimeout)
+	timeout := s.endpoint.Clock.Timer(s.hub.Period(spectatorTimeout))
 	defer timeout.Stop()
 	select {
-	case <-s.connected.done:
+	case <-s.connected.Done():
 	case <-timeout.C:
-		s.logFailure("spectator_of", s.stream.number)
+		s.logFailure("spectator_of", s.stream.Number())
 		return
-	case <-s.lost.done:
+	case <-s.lost.Done():
 		return
-	case <-s.stream.ended.done:
+	case <-s.stream.Ended():
 		return
 	}
-	s.stream.addSpectator(s.link)
-	defer s.stream.removeSpectator(s.link)
+	s.stream.AddSpectator(s.link)
+	defer s.stream.RemoveSpectator(s.link)
 	select {
-	case <-s.lost.done:
-	case <-s.stream.ended.done:
+	case <-s.lost.Done():
+	case <-s.stream.Ended():
 		s.await(s.link.idle)
 	}
 }

@@ -1,136 +1,65 @@
 package rtc
 
 import (
-	"maps"
-	"slices"
-	"sync/atomic"
 	"time"
 
 	"github.com/pion/rtcp"
+
+	"github.com/worldtick/worldtick/internal/stream"
+	"github.com/worldtick/worldtick/internal/stream/sound"
 )
 
-// reportInterval spaces sender reports, and is the period of a measured bitrate.
+// reportInterval spaces sender reports.
 const reportInterval = time.Second
 
-// LinkStats describes the path to one session's player.
-type LinkStats struct {
-	Session    int
-	Spectators int
-	// RTT, Jitter and Loss (0 to 1, before repairs) are from the player's latest
-	// receiver report, and 0 until there is one.
-	RTT, Jitter time.Duration
-	Loss        float64
-	// Bitrate is the video sent, and Target what the path is thought to carry, in bits a second.
-	Bitrate, Target int
-	// Capacity is the bitrate at which the path was last full, or 0 if it never was.
-	Capacity int
-	// EncodeTime is the mean for the session's frames so far.
-	EncodeTime time.Duration
-}
-
-// Totals count over all connections since the Endpoint was made.
-type Totals struct {
-	FramesEncoded, FramesDropped, Keyframes int64
-	// BytesSent are those of video payload.
-	Retransmissions, BytesSent int64
-	// FailedConnections are offers that were answered and never connected.
-	FailedConnections int64
-}
-
-type counters struct {
-	framesEncoded, framesDropped, keyframes       atomic.Int64
-	retransmissions, bytesSent, failedConnections atomic.Int64
-}
-
-// Totals returns the counts so far.
-func (e *Endpoint) Totals() Totals {
-	c := &e.totals
-	return Totals{
-		c.framesEncoded.Load(), c.framesDropped.Load(), c.keyframes.Load(),
-		c.retransmissions.Load(), c.bytesSent.Load(), c.failedConnections.Load(),
-	}
-}
-
-// Links describes every connected player, in order of session.
-func (e *Endpoint) Links() []LinkStats {
-	e.mu.Lock()
-	sessions := slices.Sorted(maps.Keys(e.streams))
-	e.mu.Unlock()
-	var links []LinkStats
-	for _, session := range sessions {
-		if stats, ok := e.Link(session); ok {
-			links = append(links, stats)
-		}
-	}
-	return links
-}
-
-// Link describes one session's player, if it is connected.
-func (e *Endpoint) Link(session int) (LinkStats, bool) {
-	e.mu.Lock()
-	s := e.streams[session]
-	e.mu.Unlock()
-	if s == nil {
-		return LinkStats{}, false
-	}
-	s.mu.Lock()
-	player, spectators, encodeTime := s.player, len(s.spectators), s.encodeTime
-	s.mu.Unlock()
-	if player == nil {
-		return LinkStats{}, false
-	}
-	l := player.link
+func (l *link) Stats() LinkStats {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	m := &l.meter
 	return LinkStats{
-		Session: session, Spectators: spectators, RTT: m.rtt, Jitter: m.jitter, Loss: m.loss, EncodeTime: encodeTime,
-		Bitrate: int(m.bitrate(l.now())), Target: l.estimator.Target(), Capacity: l.estimator.Capacity(),
-	}, true
+		RTT: m.rtt, Jitter: m.jitter, Loss: m.loss,
+		Bitrate: int(m.Bitrate(l.now())), Target: l.estimator.Target(), Capacity: l.estimator.Capacity(),
+	}
 }
 
 // meter holds what is known of a link.
 type meter struct {
+	stream.Meter
 	rtt, jitter time.Duration
 	loss        float64
 	// packets and bytes count first sendings, for sender reports.
 	packets, bytes uint32
 	nextReport     time.Duration
-
-	periodStart time.Duration
-	periodBytes int
-	lastBitrate float64
 }
 
 func (m *meter) sent(now time.Duration, size int, repair bool) {
-	m.bitrate(now)
-	m.periodBytes += size
+	m.Add(now, size)
 	if !repair {
 		m.packets++
 		m.bytes += uint32(size)
 	}
 }
 
-func (m *meter) bitrate(now time.Duration) float64 {
-	if period := now - m.periodStart; period >= reportInterval {
-		m.lastBitrate = 8 * float64(m.periodBytes) / period.Seconds()
-		m.periodStart, m.periodBytes = now, 0
-	}
-	return m.lastBitrate
-}
-
 // report sends a sender report if one is due. It goes with a frame, which ties
 // the RTP clock to ours and needs no timer.
-func (l *link) report(now time.Duration, rtp uint32) {
+func (l *link) report(now time.Duration, ticks int64) {
 	m := &l.meter
 	if now < m.nextReport || l.wire.writeRTCP == nil {
 		return
 	}
 	m.nextReport = now + reportInterval
+	wallClock := ntpTime(l.origin.Add(now))
 	_ = l.wire.writeRTCP([]rtcp.Packet{
-		&rtcp.SenderReport{SSRC: l.wire.ssrc, NTPTime: ntpTime(l.origin.Add(now)), RTPTime: rtp, PacketCount: m.packets, OctetCount: m.bytes},
-		rtcp.NewCNAMESourceDescription(l.wire.ssrc, track{}.StreamID()),
+		&rtcp.SenderReport{SSRC: l.wire.ssrc, NTPTime: wallClock, RTPTime: uint32(ticks), PacketCount: m.packets, OctetCount: m.bytes},
+		rtcp.NewCNAMESourceDescription(l.wire.ssrc, streamID),
 	})
+	// The same instant on both clocks is what lets a receiver line the tracks up.
+	if s := &l.sound; s.writer != nil {
+		_ = l.wire.writeRTCP([]rtcp.Packet{
+			&rtcp.SenderReport{SSRC: s.header.SSRC, NTPTime: wallClock, RTPTime: uint32(sound.Samples(ticks)), PacketCount: s.packets, OctetCount: s.bytes},
+			rtcp.NewCNAMESourceDescription(s.header.SSRC, streamID),
+		})
+	}
 }
 
 func (l *link) takeReceptions(now time.Duration, receptions []rtcp.ReceptionReport) {
@@ -145,7 +74,7 @@ func (l *link) takeReceptions(now time.Duration, receptions []rtcp.ReceptionRepo
 		if rtt := time.Duration(max(trip, 1)) * time.Second >> 16; r.LastSenderReport != 0 && rtt < historyTime {
 			m.rtt = rtt
 		}
-		l.estimator.ReceiverReport(now, m.loss, m.rtt, m.bitrate(now))
+		l.estimator.ReceiverReport(now, m.loss, m.rtt, m.Bitrate(now))
 	}
 }
 

@@ -8,6 +8,8 @@ import (
 	"github.com/pion/rtp"
 	"github.com/pion/sdp/v3"
 	"github.com/pion/webrtc/v4"
+
+	"github.com/worldtick/worldtick/internal/stream/sound"
 )
 
 const (
@@ -92,4 +94,29 @@ func (w *wire) extend(id uint8, value []byte) {
 	if id != 0 {
 		_ = w.header.SetExtension(id, value) // bind checked the id
 	}
+}
+
+// soundWire writes Opus packets to a viewer that has agreed to take them.
+type soundWire struct {
+	writer         webrtc.TrackLocalWriter
+	header         rtp.Header
+	packets, bytes uint32
+}
+
+func (l *link) bindSound(c webrtc.TrackLocalContext) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.sound.writer = c.WriteStream()
+	l.sound.header = rtp.Header{Version: 2, PayloadType: uint8(c.CodecParameters()[0].PayloadType), SSRC: uint32(c.SSRC())}
+}
+
+func (w *soundWire) write(packet sound.Packet) {
+	if w.writer == nil {
+		return
+	}
+	w.header.Timestamp, w.header.Marker = uint32(sound.Samples(packet.Ticks)), packet.Resumes
+	_, _ = w.writer.WriteRTP(&w.header, packet.Data)
+	w.header.SequenceNumber++
+	w.packets++
+	w.bytes += uint32(len(packet.Data))
 }

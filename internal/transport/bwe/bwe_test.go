@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/transport/rtc/bwe"
+	"github.com/worldtick/worldtick/internal/transport/bwe"
 )
 
 const ms = time.Millisecond

@@ -5,7 +5,7 @@
 // With transport-wide feedback it watches the standing queue, which is the
 // least one-way delay of the latest packets over the least of all. Jitter and
 // the burst of one frame do not raise that; a full link does, and then the rate
-// of arrival is the link's capacity.
+// of arrival is the link's capacity. Acks does the same for a TCP connection.
 package bwe
 
 import "time"
@@ -27,11 +27,7 @@ const (
 
 // Estimator follows one path.
 type Estimator struct {
-	floor, start, ceiling float64
-	target                float64
-	// capacity is the rate at which the path was last full, or 0.
-	capacity           float64
-	updated, decreased time.Duration
+	rate
 	// queue is the standing queue as last acted on, or 0.
 	queue, queueChanged time.Duration
 	receiverMax         float64
@@ -43,10 +39,7 @@ type Estimator struct {
 
 // New returns an estimator whose target stays between floor and ceiling bits a second.
 func New(floor, start, ceiling int) *Estimator {
-	return &Estimator{
-		floor: float64(floor), start: float64(start), ceiling: float64(ceiling), target: float64(start),
-		decreased: -settleTime,
-	}
+	return &Estimator{rate: newRate(floor, start, ceiling)}
 }
 
 // Target returns the bits a second to send, repairs included.
@@ -56,9 +49,6 @@ func (e *Estimator) Target() int {
 	}
 	return int(e.target)
 }
-
-// Capacity returns the bits a second at which the path was last full, or 0.
-func (e *Estimator) Capacity() int { return int(e.capacity) }
 
 // ReceiverEstimate takes a REMB message. It counts only without transport-wide feedback.
 func (e *Estimator) ReceiverEstimate(bitrate float64) { e.receiverMax = bitrate }
@@ -114,47 +104,3 @@ func (e *Estimator) drain(now, queue time.Duration) {
 	}
 	e.queue, e.queueChanged = queue, now
 }
-
-func (e *Estimator) decrease(now time.Duration, capacity float64) {
-	if capacity == 0 {
-		return
-	}
-	e.capacity, e.decreased = capacity, now
-	e.target = max(min(e.target, backOff*capacity), e.floor)
-}
-
-func (e *Estimator) increase(now time.Duration, used float64) {
-	if now < e.decreased+settleTime {
-		return
-	}
-	growth := fastGrowth
-	if e.target > 0.8*e.capacity && e.target < 1.05*e.capacity {
-		growth = slowGrowth
-	}
-	grown := e.target * (1 + growth*min(now-e.updated, time.Second).Seconds())
-	// A rate that the video does not use has not been tested.
-	tested := max(1.5*used, e.start, e.target)
-	e.target = min(grown, tested, e.ceiling)
-}
-
-// minimum is the least value of the last 10 to 20 seconds. It forgets, because
-// routes change and clocks drift.
-type minimum struct {
-	older, newer, since time.Duration
-	set                 bool
-}
-
-func (m *minimum) add(now, value time.Duration) time.Duration {
-	switch {
-	case !m.set:
-		m.restart(now, value)
-	case now-m.since > 10*time.Second:
-		m.older, m.newer, m.since = m.newer, value, now
-	}
-	m.newer = min(m.newer, value)
-	return m.value()
-}
-
-func (m *minimum) value() time.Duration { return min(m.older, m.newer) }
-
-func (m *minimum) restart(now, value time.Duration) { *m = minimum{value, value, now, true} }
