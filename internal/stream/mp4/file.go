@@ -1,18 +1,28 @@
-// Package mp4 writes pictures to an H.264 MP4 file. The file appears whole or
-// not at all, so a failure never spoils what was at its path before.
+// Package mp4 writes pictures and sound to an MP4 file, as H.264 and Opus, with the index first.
+// The file appears whole or not at all, so a failure never spoils what was at its path before.
 package mp4
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
+	"github.com/bluenviron/mediacommon/v2/pkg/codecs/h264"
+	"github.com/bluenviron/mediacommon/v2/pkg/formats/mp4/codecs"
+
 	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/timeline"
 	"github.com/worldtick/worldtick/internal/stream/codec"
+	"github.com/worldtick/worldtick/internal/stream/sound"
 )
 
 const (
@@ -25,12 +35,17 @@ const (
 
 // File is a video that is being written.
 type File struct {
-	path    string
-	partial *os.File
-	track   *track
-	encoder codec.Encoder
-	config  codec.Config
-	// These are the times of the first frame and of the latest keyframe.
+	path         string
+	spool        spool
+	video, audio track
+	encoder      codec.Encoder
+	config       codec.Config
+	parameters   codecs.H264
+	// sound is nil for a silent film.
+	sound    *sound.Encoder
+	soundErr error
+	// origin is the time of the first picture or sound, once begun.
+	begun            bool
 	origin, keyframe time.Duration
 }
 
@@ -40,17 +55,20 @@ func Create(path string) (*File, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := filepath.Join(filepath.Dir(target), fmt.Sprintf(".%.200s.%d.partial", filepath.Base(target), os.Getpid()))
-	partial, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // the umask applies, as to any output
-	if err != nil {
+	f := &File{path: target}
+	if f.spool.file, err = f.createBeside(); err != nil {
 		return nil, fmt.Errorf("cannot write %s in the folder %s: %w", filepath.Base(target), filepath.Dir(target), errors.Unwrap(err))
 	}
-	f := &File{path: target, partial: partial}
-	if f.track, err = newTrack(partial); err != nil {
-		f.Discard()
-		return nil, f.describe(err)
-	}
+	// With no name, it is gone however the process ends.
+	_ = os.Remove(f.spool.file.Name())
+	f.video.ID, f.video.TimeScale, f.video.Codec = 1, timeline.TicksPerSecond, &f.parameters
 	return f, nil
+}
+
+// createBeside does not use the video's name, which may be as long as a name can be.
+func (f *File) createBeside() (*os.File, error) {
+	name := filepath.Join(filepath.Dir(f.path), "."+rand.Text()+".partial")
+	return os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // the umask applies, as to any output
 }
 
 // resolve follows links, since the finished file replaces whatever has its name.
@@ -90,7 +108,14 @@ func (f *File) Write(picture *media.I420, at time.Duration) error {
 	if frame.Keyframe {
 		f.keyframe = at
 	}
-	return f.describe(f.track.add(frame, timeline.Ticks(at-f.origin)))
+	return f.describe(f.addFrame(frame, f.ticks(at)))
+}
+
+func (f *File) ticks(at time.Duration) int64 {
+	if !f.begun {
+		f.begun, f.origin = true, at
+	}
+	return timeline.Ticks(at - f.origin)
 }
 
 func (f *File) begin(picture *media.I420, at time.Duration) (err error) {
@@ -99,9 +124,73 @@ func (f *File) begin(picture *media.I420, at time.Duration) (err error) {
 	if config.Bitrate == 0 {
 		config.Bitrate = max(int(float64(config.Width*config.Height)*config.FPS*bitsPerPixel), leastBitrate)
 	}
-	f.origin, f.keyframe = at, at
+	f.keyframe = at
 	f.encoder, err = codec.NewH264(*config)
 	return err
+}
+
+func (f *File) addFrame(frame codec.Frame, ticks int64) error {
+	var units h264.AnnexB
+	if err := units.Unmarshal(frame.Data); err != nil {
+		return err
+	}
+	payload, err := h264.AVCC(slices.DeleteFunc(units, f.keepInIndex)).Marshal()
+	if err != nil {
+		return err
+	}
+	sample, err := f.spool.keep(payload)
+	sample.IsNonSyncSample = !frame.Keyframe
+	return cmp.Or(err, f.video.add(sample, ticks))
+}
+
+// keepInIndex reports whether a unit is a parameter set that the index holds: the first of its type.
+func (f *File) keepInIndex(unit []byte) bool {
+	kept := &f.parameters.SPS
+	if kind := h264.NALUType(unit[0] & 0x1f); kind == h264.NALUTypePPS {
+		kept = &f.parameters.PPS
+	} else if kind != h264.NALUTypeSPS {
+		return false
+	}
+	if *kept == nil {
+		*kept = bytes.Clone(unit)
+	}
+	return bytes.Equal(*kept, unit)
+}
+
+// WriteSound adds interleaved samples that begin at a time on the pictures' clock.
+// Every call has the same format. Gaps become silence, and no samples add nothing.
+func (f *File) WriteSound(format model.Audio, samples []float32, at time.Duration) (err error) {
+	if len(samples) == 0 {
+		return nil
+	}
+	if f.sound == nil {
+		if f.sound, err = sound.NewEncoder(format, sound.File); err != nil {
+			return err
+		}
+		f.audio.ID, f.audio.TimeScale, f.audio.Codec = 2, sound.Rate, &codecs.Opus{ChannelCount: format.Channels}
+	}
+	ticks := f.ticks(at)
+	return f.describe(cmp.Or(f.sound.Fill(ticks, f.addSound), f.sound.Write(ticks, samples, f.addSound), f.soundErr))
+}
+
+func (f *File) addSound(packet sound.Packet) {
+	at := sound.Samples(packet.Ticks)
+	if packet.Resumes {
+		// The first packet begins before 0, by the codec's delay.
+		f.audio.TimeOffset, f.audio.latest = int32(at), at
+	}
+	sample, err := f.spool.keep(packet.Data)
+	f.soundErr = cmp.Or(f.soundErr, err, f.audio.add(sample, at))
+}
+
+// endSound makes the sound exactly as long as the video.
+func (f *File) endSound(ticks int64) error {
+	err := cmp.Or(f.sound.Fill(ticks, f.addSound), f.sound.Flush(f.addSound), f.soundErr)
+	audio, end := &f.audio, sound.Samples(ticks)
+	for len(audio.Samples) > 1 && audio.latest >= end {
+		audio.Samples, audio.latest = audio.Samples[:len(audio.Samples)-1], audio.latest-sound.PacketSamples
+	}
+	return cmp.Or(err, audio.end(end))
 }
 
 // Close ends the last picture at a time, and puts the file in place.
@@ -110,21 +199,42 @@ func (f *File) Close(end time.Duration) error {
 	if f.encoder == nil {
 		return fmt.Errorf("there were no frames to write to %s", f.path)
 	}
-	err := f.track.finish(f.config.Width, f.config.Height, timeline.Ticks(end-f.origin))
-	if err = errors.Join(err, f.partial.Sync(), f.partial.Close()); err == nil {
-		err = os.Rename(f.partial.Name(), f.path)
+	tracks, err := []*track{&f.video}, f.video.end(f.ticks(end))
+	if f.sound != nil && err == nil {
+		tracks, err = append(tracks, &f.audio), f.endSound(f.video.latest)
+	}
+	if err == nil {
+		err = f.assemble(tracks)
 	}
 	return f.describe(err)
 }
 
-// Discard removes an unfinished file. After Close it does nothing.
+func (f *File) assemble(tracks []*track) error {
+	partial, err := f.createBeside()
+	if err != nil {
+		return err
+	}
+	defer os.Remove(partial.Name()) //nolint:errcheck // it fails once the file is in place
+	if f.spool.size > maxPlainBytes || f.video.latest > math.MaxUint32 {
+		err = writeFragments(partial, tracks)
+	} else {
+		err = writePlain(partial, tracks)
+	}
+	if err = errors.Join(err, partial.Sync(), partial.Close()); err != nil {
+		return err
+	}
+	return os.Rename(partial.Name(), f.path)
+}
+
+// Discard drops an unfinished file. After Close it does nothing.
 func (f *File) Discard() {
 	if f.encoder != nil {
 		f.encoder.Close()
 	}
-	// Both fail harmlessly once the file is in place.
-	_ = f.partial.Close()
-	_ = os.Remove(f.partial.Name())
+	if f.sound != nil {
+		f.sound.Close()
+	}
+	_ = f.spool.file.Close()
 }
 
 func (f *File) describe(err error) error {

@@ -2,10 +2,12 @@ package mp4
 
 import (
 	"bytes"
-	"encoding/binary"
+	"errors"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -13,6 +15,7 @@ import (
 	iso "github.com/abema/go-mp4"
 
 	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
@@ -114,18 +117,46 @@ func TestBadPathsAreRefusedAtOnce(t *testing.T) {
 	}
 }
 
-func FuzzPack(f *testing.F) {
-	f.Add([]byte("\x00\x00\x00\x01\x67sps\x00\x00\x01\x68pps\x00\x00\x00\x01\x65slice\x00\x00\x01\x67other\x00\x00\x01"))
-	f.Fuzz(func(t *testing.T, frame []byte) {
-		packed := &track{parameters: map[byte][]byte{}}
-		packed.pack(frame)
-		for sample := packed.sample; len(sample) > 0; {
-			unit := sample[4:][:binary.BigEndian.Uint32(sample)]
-			_, rest, found := bytes.Cut(frame, unit)
-			if !found || bytes.Contains(unit, []byte{0, 0, 1}) || bytes.Equal(unit, packed.parameters[unit[0]&0x1f]) {
-				t.Fatalf("%q is not the frame's next unit", unit)
+func TestANameOfTheGreatestLengthWorks(t *testing.T) {
+	path := filepath.Join(t.TempDir(), strings.Repeat("界", 83)+".mp4")
+	if err := write(t, path, unevenTimes).Close(5 * time.Second); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSoundPlaysWithItsPicture(t *testing.T) {
+	for name, limit := range map[string]int64{"plain": maxPlainBytes, "fragments": 0} {
+		t.Run(name, func(t *testing.T) {
+			defer func(usual int64) { maxPlainBytes = usual }(maxPlainBytes)
+			maxPlainBytes = limit
+			path := filepath.Join(t.TempDir(), "out.mp4")
+			file, beep := write(t, path, unevenTimes), make([]float32, 2*2205)
+			for i := range beep {
+				beep[i] = float32(0.5 * math.Sin(float64(i/2)/4))
 			}
-			frame, sample = rest, sample[4+len(unit):]
-		}
-	})
+			stereo := model.Audio{Rate: 22050, Channels: 2}
+			if err := errors.Join(file.WriteSound(stereo, beep, 1200*ms), file.WriteSound(stereo, beep, 4200*ms), file.Close(4400*ms)); err != nil {
+				t.Fatal(err)
+			}
+			data, _ := os.ReadFile(path)
+			if index := bytes.Index(data, []byte("moov")); index < 0 || index > bytes.Index(data, []byte("mdat")) {
+				t.Error("the index is not first")
+			}
+			samples, err := exec.CommandContext(t.Context(), needs.Program(t, "ffmpeg"), "-v", "error", "-xerror", "-i", path,
+				"-ac", "1", "-ar", "8000", "-f", "s8", "-").Output()
+			var onsets []int
+			quiet := 1000
+			for i, sample := range samples {
+				if quiet++; int8(sample) > 20 {
+					if quiet > 1000 {
+						onsets = append(onsets, (i+8)/16*2)
+					}
+					quiet = 0
+				}
+			}
+			if length := len(samples) / 8; err != nil || !slices.Equal(onsets, []int{200, 3200}) || length < 3400 || length > 3420 {
+				t.Errorf("beeps at %v ms of %d, error %v", onsets, length, err)
+			}
+		})
+	}
 }

@@ -1,110 +1,109 @@
 package mp4
 
 import (
-	"bytes"
-	"encoding/binary"
+	"bufio"
 	"errors"
 	"io"
 	"math"
+	"os"
 
-	iso "github.com/abema/go-mp4"
-
-	"github.com/worldtick/worldtick/internal/stream/codec"
+	"github.com/bluenviron/mediacommon/v2/pkg/formats/fmp4"
+	"github.com/bluenviron/mediacommon/v2/pkg/formats/pmp4"
 )
 
-// These are types of NAL unit.
-const (
-	sequenceParameters = 7
-	pictureParameters  = 8
-)
+// maxPlainBytes leaves room for the index within the 4 GiB that the muxer's
+// offsets reach. A larger file is written in fragments.
+var maxPlainBytes int64 = 4<<30 - 256<<20
 
-// track writes samples as they come, and the index that describes them at the end.
+// spool holds the samples until the index, which goes ahead of them, is known.
+type spool struct {
+	file *os.File
+	size int64
+}
+
+func (s *spool) keep(payload []byte) (*pmp4.Sample, error) {
+	offset, size := s.size, len(payload)
+	s.size += int64(size)
+	_, err := s.file.Write(payload)
+	return &pmp4.Sample{PayloadSize: uint32(size), GetPayload: func() ([]byte, error) {
+		payload := make([]byte, size)
+		_, err := s.file.ReadAt(payload, offset)
+		return payload, err
+	}}, err
+}
+
+// track is the index of the video or the sound.
 type track struct {
-	out *iso.Writer
-	// offset is where the first sample lies.
-	offset uint64
-	// parameters holds the stream's first unit of each of the two types above.
-	parameters map[byte][]byte
-	sizes      []uint32
-	keyframes  []uint32
-	durations  []iso.SttsEntry
-	// latest is the time of the latest sample, in ticks.
+	pmp4.Track
+	// latest is when the latest sample begins, in the track's time scale.
 	latest int64
-	sample []byte
 }
 
-func newTrack(file io.WriteSeeker) (*track, error) {
-	out := iso.NewWriter(file)
-	if err := fileType().write(out); err != nil {
-		return nil, err
-	}
-	// The long header lets the samples pass 4 GiB.
-	samples, err := out.StartBox(&iso.BoxInfo{Type: iso.BoxTypeMdat(), HeaderSize: iso.LargeHeaderSize})
-	if err != nil {
-		return nil, err
-	}
-	return &track{out: out, offset: samples.Offset + samples.HeaderSize, parameters: map[byte][]byte{}}, nil
-}
-
-func (t *track) add(frame codec.Frame, ticks int64) error {
-	if len(t.sizes) > 0 {
-		if err := t.endSample(ticks); err != nil {
-			return err
-		}
-	}
-	t.pack(frame.Data)
-	t.sizes = append(t.sizes, uint32(len(t.sample)))
-	if frame.Keyframe {
-		t.keyframes = append(t.keyframes, uint32(len(t.sizes)))
-	}
-	_, err := t.out.Write(t.sample)
+// add ends the sample before at this one's time.
+func (t *track) add(sample *pmp4.Sample, at int64) error {
+	err := t.end(at)
+	t.Samples = append(t.Samples, sample)
 	return err
 }
 
-// pack makes a sample of a frame's units, with their lengths in place of start codes.
-func (t *track) pack(frame []byte) {
-	t.sample = t.sample[:0]
-	for unit := range bytes.SplitSeq(frame, []byte{0, 0, 1}) {
-		if unit = bytes.TrimRight(unit, "\x00"); len(unit) > 0 && !t.keepInIndex(unit) {
-			t.sample = append(binary.BigEndian.AppendUint32(t.sample, uint32(len(unit))), unit...)
-		}
+// end gives the latest sample its duration. Players drop a sample with none,
+// so it gets one tick, which the next one pays back.
+func (t *track) end(at int64) error {
+	if len(t.Samples) == 0 {
+		return nil
 	}
-}
-
-// keepInIndex reports whether a unit is a parameter set that the index holds.
-func (t *track) keepInIndex(unit []byte) bool {
-	kind := unit[0] & 0x1f
-	if kind != sequenceParameters && kind != pictureParameters {
-		return false
-	}
-	if t.parameters[kind] == nil {
-		t.parameters[kind] = bytes.Clone(unit)
-	}
-	return bytes.Equal(t.parameters[kind], unit)
-}
-
-// endSample gives the latest sample its duration. Players drop a sample with
-// none, so it gets one tick, which the next one pays back.
-func (t *track) endSample(ticks int64) error {
-	length := max(ticks-t.latest, 1)
+	length := max(at-t.latest, 1)
 	if length > math.MaxInt32 {
 		return errors.New("a frame lasts longer than the six hours that the format allows")
 	}
 	t.latest += length
-	if last := len(t.durations) - 1; last >= 0 && t.durations[last].SampleDelta == uint32(length) {
-		t.durations[last].SampleCount++
-	} else {
-		t.durations = append(t.durations, iso.SttsEntry{SampleCount: 1, SampleDelta: uint32(length)})
-	}
+	t.Samples[len(t.Samples)-1].Duration = uint32(length)
 	return nil
 }
 
-func (t *track) finish(width, height int, ticks int64) error {
-	if err := t.endSample(ticks); err != nil {
+func writePlain(out io.Writer, tracks []*track) error {
+	var presentation pmp4.Presentation
+	for _, t := range tracks {
+		presentation.Tracks = append(presentation.Tracks, &t.Track)
+	}
+	buffered := bufio.NewWriterSize(out, 1<<20)
+	return errors.Join(presentation.Marshal(buffered), buffered.Flush())
+}
+
+// writeFragments makes a fragment of each keyframe of the first track, and of all that plays until the next.
+func writeFragments(out io.WriteSeeker, tracks []*track) error {
+	var header fmp4.Init
+	for _, t := range tracks {
+		header.Tracks = append(header.Tracks, &fmp4.InitTrack{ID: t.ID, TimeScale: t.TimeScale, Codec: t.Codec})
+	}
+	if err := header.Marshal(out); err != nil {
 		return err
 	}
-	if _, err := t.out.EndBox(); err != nil {
-		return err
+	video, times := tracks[0], make([]uint64, len(tracks))
+	for number := uint32(1); len(video.Samples) > 0; number++ {
+		part, until := fmp4.Part{SequenceNumber: number}, times[0]
+		for i, sample := range video.Samples {
+			if i > 0 && !sample.IsNonSyncSample {
+				break
+			}
+			until += uint64(sample.Duration)
+		}
+		for i, t := range tracks {
+			piece := &fmp4.PartTrack{ID: t.ID, BaseTime: times[i]}
+			for ; len(t.Samples) > 0 && (len(video.Samples) == 0 || times[i]*uint64(video.TimeScale) < until*uint64(t.TimeScale)); t.Samples = t.Samples[1:] {
+				sample := t.Samples[0]
+				payload, err := sample.GetPayload()
+				if err != nil {
+					return err
+				}
+				piece.Samples = append(piece.Samples, &fmp4.Sample{Duration: sample.Duration, IsNonSyncSample: sample.IsNonSyncSample, Payload: payload})
+				times[i] += uint64(sample.Duration)
+			}
+			part.Tracks = append(part.Tracks, piece)
+		}
+		if err := part.Marshal(out); err != nil {
+			return err
+		}
 	}
-	return t.index(width, height).write(t.out)
+	return nil
 }

@@ -105,6 +105,18 @@ func (e *Encoder) Write(ticks int64, samples []float32, emit func(Packet)) error
 	return e.emitWhole(emit)
 }
 
+// Fill adds silence up to a time, from the samples so far or else from time 0, so that the timestamps never jump.
+func (e *Encoder) Fill(ticks int64, emit func(Packet)) error {
+	err := e.Write(e.end(), nil, emit)
+	for err == nil && ticks-e.end() > maxFilled {
+		err = e.Write(e.end()+maxFilled, nil, emit)
+	}
+	if err == nil && ticks > e.end() {
+		err = e.Write(ticks, nil, emit)
+	}
+	return err
+}
+
 // Flush adds silence until every sample so far is in a packet.
 func (e *Encoder) Flush(emit func(Packet)) error {
 	for end := e.end(); e.running && e.nextPacket() < end; {
