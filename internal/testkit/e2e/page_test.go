@@ -8,7 +8,6 @@ import (
 	"regexp"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/chromedp/chromedp"
 )
@@ -90,12 +89,6 @@ func TestTheDefaultServerPlaysFlyover(t *testing.T) {
 	page.keyDown("w")
 	page.waitText("#latency", "ms")
 	page.waitText("#frame-rate", "fps")
-	// Long enough for the figures in the screenshot to settle.
-	for end := time.Now().Add(3 * time.Second); os.Getenv(screenshotsVariable) != "" && time.Now().Before(end); {
-		page.keyUp("w")
-		page.keyDown("w")
-		page.waitFrames(15)
-	}
 	page.screenshot("flying")
 
 	page.do(chromedp.EmulateViewport(360, 740))
