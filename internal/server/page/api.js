@@ -85,6 +85,8 @@ export class Refusal extends Error {
 export class Server {
   /** Tells the model's routes which session calls. */
   sessionKey = "";
+  /** Every world that this visit asks for begins from it. @type {number | string | undefined} */
+  seed;
   #base;
   #signal;
 
@@ -147,9 +149,22 @@ export class Server {
     this.ticket = this.#base.origin !== location.origin || window.top !== window ? token : "";
   }
 
+  /**
+   * What asks for a session, on either transport. With a place and no inputs it goes on as it is; with both, a new world begins there.
+   * @param {Inputs | null} inputs @param {Partial<Place> | null} place
+   */
+  sessionRequest(inputs, place) {
+    return {
+      inputs: inputs ? withoutFiles(inputs) : undefined,
+      seed: inputs ? this.seed : undefined,
+      place_token: place?.placeToken || undefined,
+      resume_token: (!inputs && place?.resumeToken) || undefined,
+    };
+  }
+
   /** @param {string} sdp @param {Inputs | null} inputs @param {Place | null} place @returns {Promise<{sdp: string, hint: string, place: Place}>} */
   async offer(sdp, inputs, place) {
-    const text = JSON.stringify({ type: "offer", sdp, ...sessionRequest(inputs, place) });
+    const text = JSON.stringify({ type: "offer", sdp, ...this.sessionRequest(inputs, place) });
     /** @type {RequestInit} */
     let content = { body: text, headers: { "Content-Type": "application/json" } };
     if (filesOf(inputs).length > 0) {
@@ -178,18 +193,6 @@ export class Server {
     const stop = () => void this.#request(resource, { method: "DELETE", keepalive: true }).catch(() => {});
     return { sdp: await response.text(), stop };
   }
-}
-
-/**
- * What asks for a session, on either transport. With a place and no inputs it goes on as it is; with both, a new world begins there.
- * @param {Inputs | null} inputs @param {Partial<Place> | null} place
- */
-export function sessionRequest(inputs, place) {
-  return {
-    inputs: inputs ? withoutFiles(inputs) : undefined,
-    place_token: place?.placeToken || undefined,
-    resume_token: (!inputs && place?.resumeToken) || undefined,
-  };
 }
 
 /** @param {Record<string, any>} answer @param {string} replica @returns {Place} */

@@ -16,6 +16,7 @@ import { Visit } from "./visit.js";
  * @property {string | null} [watch] a session's id, or "" for the oldest, to be a spectator
  * @property {string} [replica] the server's name behind a balancer, for a spectator
  * @property {string} [transport] "webrtc" or "websocket", to try only that one
+ * @property {number | string} [seed] of every world; by default the server draws one for each
  * @property {() => Promise<unknown> | void} [beforeConnect] awaited before each offer
  */
 
@@ -37,7 +38,7 @@ export class Client extends EventTarget {
   #timedMotionAt = -Infinity;
 
   /** @param {Options} options */
-  constructor({ video, server = new URL("..", import.meta.url), ticket = "", watch = null, replica = "", transport = "", beforeConnect = () => {} }) {
+  constructor({ video, server = new URL("..", import.meta.url), ticket = "", watch = null, replica = "", transport = "", seed, beforeConnect = () => {} }) {
     super();
     const { signal } = this.#closer;
     /** @package */
@@ -47,6 +48,8 @@ export class Client extends EventTarget {
     });
     /** @package */
     this.server = new Server(server, ticket, signal);
+    // Anything but digits goes as it is, for the server to refuse in its own words.
+    this.server.seed = /^\d+$/.test(String(seed)) ? Number(seed) : seed;
     this.store.update({ isSpectator: watch !== null });
     this.#visit = new Visit({
       server: this.server, store: this.store, video, signal, transport, beforeConnect,

@@ -14,7 +14,7 @@ import { listenToPointer } from "./pointer.js";
 /** @import { View } from "./markup.js" */
 
 export class WorldtickPlayer extends HTMLElement {
-  static observedAttributes = ["server", "ticket", "watch", "replica", "transport"];
+  static observedAttributes = ["server", "ticket", "watch", "replica", "transport", "seed"];
 
   /** Null while the element is not in a document. @type {Client | null} */
   client = null;
@@ -63,7 +63,7 @@ export class WorldtickPlayer extends HTMLElement {
     const option = (/** @type {string} */ name) => this.getAttribute(name) || undefined;
     const client = (this.client = new Client({
       video: view.video, server: option("server"), ticket: option("ticket"), watch: this.getAttribute("watch"),
-      replica: option("replica"), transport: option("transport"),
+      replica: option("replica"), transport: option("transport"), seed: option("seed"),
       beforeConnect: /** @returns {Promise<void>} */ () => adapter.beforeConnect(),
     }));
     const adapter = new Adapter(client, view);

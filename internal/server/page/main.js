@@ -5,7 +5,9 @@ import { WorldtickPlayer } from "./worldtick.js";
 const query = new URLSearchParams(location.search);
 const ticket = new URLSearchParams(location.hash.slice(1)).get("ticket") ?? query.get("ticket");
 const player = new WorldtickPlayer();
-const attributes = { "whole-page": "", ticket, watch: query.get("watch"), replica: query.get("server"), transport: query.get("transport") };
+const attributes = {
+  "whole-page": "", ticket, watch: query.get("watch"), replica: query.get("server"), transport: query.get("transport"), seed: query.get("seed"),
+};
 for (const [name, value] of Object.entries(attributes)) if (value !== null) player.setAttribute(name, value);
 
 let hasWrongLink = location.hash === "#wrong-token";

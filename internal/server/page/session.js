@@ -68,7 +68,7 @@ export class Session {
 
   /** Begins a new world on the same connection. @param {Inputs} [inputs] */
   reset(inputs) {
-    this.link.send({ type: "reset", inputs });
+    this.link.send({ type: "reset", inputs, seed: this.#visit.server.seed });
     if (inputs || this.#store.state.phase !== "playing") this.#start();
   }
 

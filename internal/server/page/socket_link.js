@@ -1,6 +1,6 @@
 // One WebSocket connection, for a player or a spectator. docs/websocket.md has its format.
 
-import { filesOf, placeIn, Refusal, sessionRequest } from "./api.js";
+import { filesOf, placeIn, Refusal } from "./api.js";
 import { Inbox } from "./link.js";
 import { SocketSound } from "./socket_sound.js";
 import { SocketVideo } from "./socket_video.js";
@@ -50,7 +50,7 @@ export class SocketLink {
     socket.onopen = () => {
       const files = filesOf(inputs);
       this.send({
-        type: "hello", token: server.ticket || undefined, lossless: this.isLossless, watch, ...sessionRequest(inputs, place),
+        type: "hello", token: server.ticket || undefined, lossless: this.isLossless, watch, ...server.sessionRequest(inputs, place),
         files: files.map(([input, { name, type, size }]) => ({ input, name, media_type: type, size })),
       });
       for (const [, file] of files) if (file.size > 0) socket.send(file);

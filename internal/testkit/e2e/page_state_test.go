@@ -250,3 +250,19 @@ func TestAReloadKeepsThePlaceInLine(t *testing.T) {
 	first.send(message{"type": "disconnect"})
 	page.playsPattern()
 }
+
+func TestASeedInTheAddressBeginsEveryWorld(t *testing.T) {
+	t.Parallel()
+	for _, query := range []string{onlyWebRTC, onlyWebSocket} {
+		w := newWitness()
+		url := w.embed(t) + query
+		page := startChromium(t).open(url + "&seed=seven")
+		page.waitText("#notice", "seed")
+		page.do(chromedp.Navigate(url + "&seed=7"))
+		page.waitState("playing")
+		w.await(t, "the seed", func() bool { return w.lastStart().Seed == 7 })
+		page.click("#reset")
+		w.await(t, "the same seed again", func() bool { return w.lastStart().Generation == 1 && w.lastStart().Seed == 7 })
+		page.close()
+	}
+}
