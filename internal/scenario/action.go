@@ -92,7 +92,7 @@ var verbRules = []verbRule{
 	{Send, []string{"text", "bytes"}, false},
 	{Offer, []string{"body", "bytes"}, false},
 	{PLI, nil, false},
-	{ChangeLink, strictyaml.Keys(LinkChange{}), true},
+	{ChangeLink, linkChangeKeys(), true},
 	{StepTook, []string{"took", "error"}, false},
 	{StepInput, []string{"input", "step", "outcome"}, true},
 }

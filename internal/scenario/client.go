@@ -2,9 +2,9 @@ package scenario
 
 import (
 	"container/heap"
-	"fmt"
 	"iter"
 	"slices"
+	"strconv"
 	"time"
 
 	"github.com/worldtick/worldtick/internal/config/strictyaml"
@@ -14,9 +14,14 @@ import (
 type Client struct {
 	Name string `yaml:",key"`
 	// Copies makes this a crowd, named NAME-1, NAME-2 and so on. Each copy
-	// starts Stagger after the one before.
+	// starts Stagger after the one before, or after a random gap of MeanGap on average.
 	Copies  int           `yaml:"copies"`
 	Stagger time.Duration `yaml:"stagger"`
+	MeanGap time.Duration `yaml:"mean_gap"`
+	// Stay, if set, is how long after its admission the client leaves for good.
+	Stay time.Duration `yaml:"stay"`
+	// ScriptFrom is FromAdmission if the lines other than connect and watch count from then.
+	ScriptFrom string `yaml:"script_from" choices:"arrival,admission"`
 	// Seed, if set, is asked for in each offer.
 	Seed      *uint64   `yaml:"seed"`
 	Transport Transport `yaml:"transport"`
@@ -59,27 +64,8 @@ func NewClient(name string, script ...Action) Client {
 // SetDefaults implements strictyaml.Defaulter.
 func (c *Client) SetDefaults() { *c = NewClient("") }
 
-// Everyone returns the clients in the file's order, with each crowd spelled out.
-func (s *Scenario) Everyone() []Client {
-	var everyone []Client
-	for _, client := range s.Clients {
-		everyone = append(everyone, client.members()...)
-	}
-	return everyone
-}
-
-func (c *Client) members() []Client {
-	if c.Copies == 0 {
-		return []Client{*c}
-	}
-	members := make([]Client, c.Copies)
-	for i := range members {
-		member := *c
-		member.Name, member.delay = fmt.Sprintf("%s-%d", c.Name, i+1), time.Duration(i)*c.Stagger
-		member.Copies, member.Stagger = 0, 0
-		members[i] = member
-	}
-	return members
+func (c *Client) linePath(line int) string {
+	return "clients." + c.Name + ".script." + strconv.Itoa(line)
 }
 
 // Timeline yields what the client does before end, in order of time and then of

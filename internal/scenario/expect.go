@@ -1,38 +1,63 @@
 package scenario
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-
-	"github.com/worldtick/worldtick/internal/config/strictyaml"
+	"time"
 )
 
-// Expectation is a line like "player.latency.p90 <= 1.25s".
+// Expectation is a line like "player.latency.p90 <= 1.25s", "a.fps >= b.fps"
+// or "player.freezes == 0 during 10s..20s".
 type Expectation struct {
-	// Subject is a client's name or ServerName.
+	// Subject is a client's name, a crowd's or ServerName.
 	Subject string
 	Metric  Metric
 	// Op is one of == != < <= > >=.
 	Op string
-	// Value is in the metric's unit.
-	Value float64
-	// Line is set by Expectations, and is 0 if there was no file.
-	Line int
+	// Value is in the metric's unit. If OtherSubject is set, its OtherMetric stands in for it.
+	Value        float64
+	OtherSubject string
+	OtherMetric  Metric
+	// During is the part of the run that is measured, or zero for all of it.
+	During Span
+	// Line and Crowd are set by Expectations. Line is 0 if there was no file, and
+	// Crowd is the subject as written, if that was a crowd.
+	Line  int
+	Crowd string
 }
 
+// Span is a stretch of virtual time that leaves out its end.
+type Span struct{ Start, End time.Duration }
+
+func (s Span) String() string { return s.Start.String() + ".." + s.End.String() }
+
+// Length is 0 for a span that ends before it starts.
+func (s Span) Length() time.Duration { return max(s.End-s.Start, 0) }
+
+// Within returns the part of the span that lies in another.
+func (s Span) Within(other Span) Span { return Span{max(s.Start, other.Start), min(s.End, other.End)} }
+
+// Has reports whether an instant lies in the span.
+func (s Span) Has(at time.Duration) bool { return s.Start <= at && at < s.End }
+
 var (
-	expectationSyntax = regexp.MustCompile(`^\s*([^.<>=!≤≥≠]+)\.([^\s<>=!≤≥≠]+)[\s\p{Z}]*([<>=!≤≥≠]+)(.*\S)\s*$`)
+	expectationSyntax = regexp.MustCompile(`^\s*([^<>=!≤≥≠]*[^\s\p{Z}<>=!≤≥≠])[\s\p{Z}]*([<>=!≤≥≠]+)(.*\S)\s*$`)
+	duringSyntax      = regexp.MustCompile(`(?i)^(.*)[\s\p{Z}]during(?:[\s\p{Z}]([^.]*(?:\.[^\pL].*)?))?$`)
+	namesMetric       = regexp.MustCompile(`^[^.]+\.\pL{3}`)
 	typesetOps        = strings.NewReplacer("≤", "<=", "≥", ">=", "≠", "!=")
 	ops               = []string{"==", "!=", "<", "<=", ">", ">="}
 )
 
 // Name returns the metric's full name, such as "player.frames_shown".
-func (e Expectation) Name() string { return e.Subject + "." + e.Metric.Name }
+func (e Expectation) Name() string {
+	return strings.TrimPrefix(e.Subject+"."+e.Metric.Name, ".")
+}
 
-// Holds reports whether a measured value meets the expectation.
+// Holds reports whether a measured value stands to Value as it should.
 func (e Expectation) Holds(measured float64) bool {
 	switch e.Op {
 	case "==":
@@ -50,92 +75,125 @@ func (e Expectation) Holds(measured float64) bool {
 }
 
 func (e Expectation) String() string {
-	return e.Name() + " " + e.Op + " " + e.Metric.Unit.Format(e.Value)
+	bound := e.Metric.Unit.Format(e.Value)
+	if e.OtherSubject != "" {
+		bound = e.OtherSubject + "." + e.OtherMetric.Name
+	}
+	if e.During != (Span{}) {
+		bound += " during " + e.During.String()
+	}
+	return e.Name() + " " + e.Op + " " + bound
 }
 
 // MarshalText implements encoding.TextMarshaler.
 func (e Expectation) MarshalText() ([]byte, error) { return []byte(e.String()), nil }
 
 // UnmarshalText reads "METRIC OP VALUE". Validate checks that the client exists.
-func (e *Expectation) UnmarshalText(text []byte) (err error) {
-	parts := expectationSyntax.FindStringSubmatch(string(text))
+func (e *Expectation) UnmarshalText(text []byte) error {
+	return e.parse(string(text), "player.frames_shown >= 440", fullMetric)
+}
+
+// ParseLimit reads an expectation whose subject may be left out. It is then
+// empty for a client's metric, and stands for every client.
+func ParseLimit(text string) (e Expectation, err error) {
+	err = e.parse(text, "latency.p90 <= 1.5s", SplitMetric)
+	return e, err
+}
+
+func fullMetric(name string) (string, Metric, error) {
+	subject, own, _ := strings.Cut(name, ".")
+	if strings.EqualFold(subject, ServerName) {
+		subject = ServerName
+	}
+	if own == "" || subject == "" {
+		return "", Metric{}, fmt.Errorf("%.64q does not say whose metric it is; write it like player.frames_shown or server.steps", name)
+	}
+	metric, err := FindMetric(subject, own)
+	return subject, metric, err
+}
+
+func (e *Expectation) parse(text, example string, split func(string) (string, Metric, error)) (err error) {
+	parts := expectationSyntax.FindStringSubmatch(text)
 	if parts == nil {
-		return fmt.Errorf("%.64q is not an expectation; write it like player.frames_shown >= 440", text)
+		return fmt.Errorf("%.64q is not an expectation; write it like %s", text, example)
 	}
-	*e = Expectation{Subject: parts[1], Op: typesetOps.Replace(parts[3])}
-	if strings.EqualFold(e.Subject, ServerName) {
-		e.Subject = ServerName
-	}
-	if e.Metric, err = FindMetric(e.Subject, parts[2]); err != nil {
+	*e = Expectation{Op: typesetOps.Replace(parts[2])}
+	if e.Subject, e.Metric, err = split(parts[1]); err != nil {
 		return err
 	}
 	if !slices.Contains(ops, e.Op) {
 		return fmt.Errorf("unknown comparison %.8q; use one of %s", e.Op, strings.Join(ops, " "))
 	}
-	e.Value, err = e.Metric.Unit.parse(strings.TrimSpace(parts[4]))
+	bound := parts[3]
+	if ranged := duringSyntax.FindStringSubmatch(bound); ranged != nil {
+		if e.During, err = parseSpan(ranged[2]); err != nil {
+			return err
+		}
+		bound = ranged[1]
+	}
+	if err := e.parseBound(strings.TrimSpace(bound)); err != nil {
+		return err
+	}
+	for _, metric := range []Metric{e.Metric, e.OtherMetric} {
+		if metric.Kind == Once && e.During != (Span{}) {
+			return fmt.Errorf("%s is read once, so it takes no range; remove \"during\"", metric.Name)
+		}
+	}
+	return nil
+}
+
+func (e *Expectation) parseBound(text string) (err error) {
+	if e.Value, err = e.Metric.Unit.parse(text); err == nil || !namesMetric.MatchString(text) {
+		return err
+	}
+	e.Value = 0
+	if e.OtherSubject, e.OtherMetric, err = fullMetric(text); err == nil && e.OtherMetric.Unit != e.Metric.Unit {
+		err = fmt.Errorf("%s is %v and %s is %v, so they cannot be compared", e.Metric.Name, e.Metric.Unit, e.OtherMetric.Name, e.OtherMetric.Unit)
+	}
 	return err
 }
 
-// FindMetric looks a name up among the server's metrics or a client's.
-func FindMetric(subject, name string) (Metric, error) {
-	own, other, otherSubject := ClientMetrics, ServerMetrics, ServerName
-	if subject == ServerName {
-		own, other, otherSubject = ServerMetrics, ClientMetrics, "CLIENT"
+func parseSpan(text string) (span Span, err error) {
+	from, to, isRange := strings.Cut(text, "..")
+	if !isRange || strings.HasPrefix(to, ".") {
+		return span, fmt.Errorf("%.64q is not a range; write it like during 10s..20s", strings.TrimSpace(text))
 	}
-	names := make([]string, len(own))
-	for i, metric := range own {
-		names[i] = metric.Name
+	if span.Start, err = parseVirtualTime(from); err != nil {
+		return span, err
 	}
-	chosen, err := strictyaml.Choose("metric", name, names)
-	if err == nil {
-		return own[slices.Index(names, chosen)], nil
+	if span.End, err = parseVirtualTime(to); err == nil && (span.Start < 0 || span.End <= span.Start) {
+		err = errors.New("a range must start at 0s or later, and end after it starts")
 	}
-	if slices.ContainsFunc(other, func(metric Metric) bool { return metric.Name == name }) {
-		return Metric{}, fmt.Errorf("unknown metric %q for %.64s; did you mean %s.%s?", name, subject, otherSubject, name)
-	}
-	return Metric{}, err
-}
-
-func (u Unit) parse(text string) (float64, error) {
-	if u == Seconds {
-		duration, err := strictyaml.ParseDuration(text)
-		if err == nil && duration.Abs() > MaxDuration {
-			err = fmt.Errorf("%v is longer than the limit of %v of virtual time", duration, MaxDuration)
-		}
-		return duration.Seconds(), err
-	}
-	number, err := strictyaml.ParseNumber(text)
-	if u == Count {
-		return number, err
-	}
-	if err == nil {
-		text += "bit"
-	}
-	var rate Bitrate
-	err = rate.UnmarshalText([]byte(text))
-	return float64(rate), err
+	return span, err
 }
 
 // Expectations returns what must hold, with lines. One about a crowd becomes
 // one for each of its members.
 func (s *Scenario) Expectations() []Expectation {
-	crowds := map[string][]Client{}
-	for _, client := range s.Clients {
-		if client.Copies > 0 {
-			crowds[client.Name] = client.members()
-		}
-	}
+	crowds := s.Crowds()
 	var all []Expectation
 	for i, expectation := range s.Expect {
-		expectation.Line = s.source.Line("expect." + strconv.Itoa(i))
+		expectation.Line = s.expectLine(i)
 		members, isCrowd := crowds[expectation.Subject]
 		if !isCrowd {
 			all = append(all, expectation)
 		}
 		for _, member := range members {
-			expectation.Subject = member.Name
-			all = append(all, expectation)
+			own := expectation
+			own.Crowd, own.Subject = expectation.Subject, member
+			if own.OtherSubject == own.Crowd {
+				own.OtherSubject = member
+			}
+			all = append(all, own)
 		}
 	}
 	return all
+}
+
+// expectLine blames "extends" for an expectation that another file gave.
+func (s *Scenario) expectLine(index int) int {
+	if !s.sources.own().Has("expect") {
+		return s.sources.own().Line("extends")
+	}
+	return s.sources.own().Line("expect." + strconv.Itoa(index))
 }

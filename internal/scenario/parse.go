@@ -48,7 +48,19 @@ func checkOutline(name string, text []byte) error {
 }
 
 func parse(name string, text []byte) (*Scenario, error) {
-	s := Default()
+	s, err := decode(text, []string{name})
+	if err != nil {
+		return nil, err
+	}
+	if err := s.Validate(); err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+// decode reads the last of a chain of files, each of which extends the next.
+func decode(text []byte, chain []string) (*Scenario, error) {
+	s, name := Default(), chain[len(chain)-1]
 	source, err := strictyaml.Decode(name, text, MaxFileBytes, s)
 	if s.Version != Version {
 		// A later version's new keys would give a misleading error.
@@ -62,9 +74,10 @@ func parse(name string, text []byte) (*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
-	s.source = source
-	if err := s.Validate(); err != nil {
-		return nil, err
+	s.sources = sources{source}
+	s.placeTraces(name)
+	if s.Extends != "" {
+		return s.extend(text, chain)
 	}
 	return s, nil
 }

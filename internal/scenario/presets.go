@@ -56,3 +56,12 @@ func (*LinkChange) Presets() []string { return new(Link).Presets() }
 
 // UsePreset changes every field.
 func (c *LinkChange) UsePreset(name string) { *c = linkPresets[name].Change() }
+
+// Presets implements strictyaml.Presetter.
+func (*OneWay) Presets() []string { return new(Link).Presets() }
+
+// UsePreset changes every field in one direction.
+func (w *OneWay) UsePreset(name string) {
+	l := linkPresets[name]
+	*w = OneWay{Delay: &l.Delay, Jitter: &l.Jitter, Loss: &l.Loss, Rate: &l.Rate, Reorder: &l.Reorder, Duplicate: &l.Duplicate, Queue: &l.Queue}
+}

@@ -8,6 +8,7 @@ import (
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/config/strictyaml"
 	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/scenario/ratetrace"
 )
 
 // Version is the version of the format.
@@ -21,7 +22,9 @@ const RecordingVersion = 2
 type Scenario struct {
 	Version int `yaml:"version"`
 	// Recording is RecordingVersion in a recording, and otherwise 0.
-	Recording   int    `yaml:"recording"`
+	Recording int `yaml:"recording"`
+	// Extends is the file that this one changes. Parse merges the two, and leaves it empty.
+	Extends     string `yaml:"extends"`
 	Description string `yaml:"description"`
 	Seed        uint64 `yaml:"seed"`
 	// Duration is the virtual time at which the metrics are read.
@@ -38,11 +41,14 @@ type Scenario struct {
 	// Expect is as written. Check Expectations.
 	Expect []Expectation `yaml:"expect"`
 
-	source *strictyaml.Source
+	sources sources
+	// bases are the paths of the files that it extends, and traces are by path.
+	bases  []string
+	traces map[string]*ratetrace.Trace
 }
 
 // Gives reports whether the file has a value at a path, such as "fidelity".
-func (s *Scenario) Gives(path string) bool { return s.source.Has(path) }
+func (s *Scenario) Gives(path string) bool { return s.sources.Has(path) }
 
 // Default returns a scenario with no duration, clients or expectations.
 func Default() *Scenario {
@@ -113,6 +119,8 @@ type Checks struct {
 	Skip []string `yaml:"skip"`
 	// Tolerance is how many levels a pixel of a replayed frame may differ by.
 	Tolerance *int `yaml:"tolerance"`
+	// Floors holds each client to the quality that its link allows.
+	Floors bool `yaml:"floors"`
 }
 
 // Model is the pattern model's options.

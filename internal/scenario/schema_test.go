@@ -46,7 +46,7 @@ func expectationPattern() string {
 		}
 		return strings.Join(quoted, "|")
 	}
-	return fmt.Sprintf(`^(server\.(%s)|[^.]+\.(%s)) *(%s) *[-0-9.]`, names(ServerMetrics), names(ClientMetrics), strings.Join(ops, "|"))
+	return fmt.Sprintf(`^(server\.(%s)|[^.]+\.(%s)) *(%s) *[^ ]`, names(ServerMetrics), names(ClientMetrics), strings.Join(ops, "|"))
 }
 
 // scalarSchemas give the usual spelling of each value. The parser takes more.
@@ -67,7 +67,7 @@ var scalarSchemas = map[reflect.Type]object{
 
 var sectionOf = map[reflect.Type]string{
 	reflect.TypeFor[Scenario](): "Top level", reflect.TypeFor[Server](): "Server", reflect.TypeFor[Model](): "Model",
-	reflect.TypeFor[Client](): "Client", reflect.TypeFor[Link](): "Link", reflect.TypeFor[LinkChange](): "Link",
+	reflect.TypeFor[Client](): "Client", reflect.TypeFor[Link](): "Link", reflect.TypeFor[LinkChange](): "Link", reflect.TypeFor[OneWay](): "Link",
 	reflect.TypeFor[Action](): "Script line", reflect.TypeFor[ServerAction](): "Server script",
 }
 
@@ -156,7 +156,7 @@ func (w schemaWriter) describe(name string, parent reflect.Value) string {
 		return ""
 	}
 	meaning := markdownLink.ReplaceAllString(row[2], "$1")
-	if row[1] == "" || parent.Type() == reflect.TypeFor[LinkChange]() {
+	if row[1] == "" || parent.Type() == reflect.TypeFor[LinkChange]() || parent.Type() == reflect.TypeFor[OneWay]() {
 		return meaning
 	}
 	changed := reflect.New(parent.Type())

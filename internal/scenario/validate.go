@@ -3,7 +3,6 @@ package scenario
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
 	"strconv"
@@ -36,7 +35,7 @@ var policies = []input.Policy{input.Aligned, input.Eager, "rewind"}
 
 // checker keeps the first fault that it is shown.
 type checker struct {
-	source *strictyaml.Source
+	source sources
 	err    error
 }
 
@@ -58,7 +57,7 @@ func (c *checker) seed(path string, seed *uint64) {
 // Validate checks a scenario that was built or changed in code, and gives it
 // the form that Parse returns.
 func (s *Scenario) Validate() error {
-	c := &checker{source: s.source}
+	c := &checker{source: s.sources}
 	c.require(s.Duration != 0 || s.Linger != 0, "duration", "the run needs a length, such as \"duration: 30s\"")
 	c.require(s.Duration == 0 || s.Linger == 0, "linger", "give either duration or linger")
 	c.duration("duration", s.Duration)
@@ -73,6 +72,7 @@ func (s *Scenario) Validate() error {
 	}
 	c.names(s)
 	s.settle()
+	c.ranges(s)
 	c.model(s)
 	c.actionCount(s)
 	return c.err
@@ -142,22 +142,29 @@ func (c *checker) clients(s *Scenario) {
 		c.require(client.Copies >= 0, path+".copies", "%d is negative", client.Copies)
 		c.require(client.Copies != 0 || !c.source.Has(path+".copies"), path+".copies", "give at least 1, or remove the client")
 		c.require(client.Copies != 0 || client.Stagger == 0, path+".stagger", "this needs copies")
+		c.require(client.Copies != 0 || client.MeanGap == 0, path+".mean_gap", "this needs copies, the most that may arrive")
+		c.require(client.Stagger == 0 || client.MeanGap == 0, path+".mean_gap", "give either stagger or mean_gap")
 		count += min(max(client.Copies, 1), MaxClients+1)
 		c.require(count <= MaxClients, path, "there are more than the limit of %d simulated clients", MaxClients)
 		c.duration(path+".stagger", client.Stagger)
+		c.duration(path+".mean_gap", client.MeanGap)
+		c.duration(path+".stay", client.Stay)
 		c.seed(path+".seed", client.Seed)
 		client.Transport = cmp.Or(client.Transport, WebRTC)
-		c.link(path+".link", client.Link)
+		client.eachWay(func(path string, way Link) { c.link(s, path, way) })
 		for line := 0; line < len(client.Script) && c.err == nil; line++ {
-			c.action(path+".script."+strconv.Itoa(line), &client.Script[line])
+			c.action(client.linePath(line), &client.Script[line])
 		}
 	}
 }
 
-func (c *checker) link(path string, link Link) {
+func (c *checker) link(s *Scenario, path string, link Link) {
 	c.duration(path+".delay", link.Delay)
 	c.duration(path+".jitter", link.Jitter)
 	c.duration(path+".queue", link.Queue)
+	c.duration(path+".burst", link.Burst)
+	c.require(link.Burst == 0 || link.Burst >= time.Millisecond, path+".burst", "give a mean length of at least 1ms")
+	c.readTrace(s, path+".trace", link.Trace)
 	c.require(link.Rate > 0, path+".rate", "the rate must be positive; for a blackout write \"loss: 100%%\"")
 }
 
@@ -191,7 +198,6 @@ func (c *checker) action(path string, action *Action) {
 	c.require(action.Times <= 1 || action.Every != 0, path+".times", `this needs "every", the time between repeats`)
 	c.require(action.Do != StepTook && action.Do != StepInput || action.Every == 0, path+".every", "%s cannot repeat", action.Do)
 	c.require(action.Bytes >= 0 && action.Bytes <= maxPayloadBytes, path+".bytes", "give 0 to %d", maxPayloadBytes)
-	c.link(path, DefaultLink().With(action.LinkChange))
 }
 
 // names checks that each client's name is its own, and spells every mention of one as it is declared.
@@ -207,7 +213,7 @@ func (c *checker) names(s *Scenario) {
 			claim(client.Name, client.Name)
 			crowds = append(crowds, client.Name)
 		}
-		for _, member := range client.members() {
+		for _, member := range client.members(0) {
 			claim(client.Name, member.Name)
 			members = append(members, member.Name)
 		}
@@ -224,13 +230,24 @@ func (c *checker) names(s *Scenario) {
 	for _, client := range s.Clients {
 		for line := range client.Script {
 			if action := &client.Script[line]; action.Of != "" {
-				resolve(fmt.Sprintf("clients.%s.script.%d.of", client.Name, line), &action.Of, members)
+				resolve(client.linePath(line)+".of", &action.Of, members)
 			}
 		}
 	}
 	subjects := slices.Concat(crowds, members, []string{ServerName})
 	for i := range s.Expect {
 		resolve("expect."+strconv.Itoa(i), &s.Expect[i].Subject, subjects)
+		if s.Expect[i].OtherSubject != "" {
+			resolve("expect."+strconv.Itoa(i), &s.Expect[i].OtherSubject, subjects)
+		}
+	}
+}
+
+// ranges refuses one in which nothing can be measured, where "== 0" would hold by itself.
+func (c *checker) ranges(s *Scenario) {
+	for i, expectation := range s.Expect {
+		c.require(expectation.During.Start < s.Duration, "expect."+strconv.Itoa(i),
+			"the range %v starts after the run, which lasts %v", expectation.During, s.Duration)
 	}
 }
 
@@ -246,7 +263,7 @@ func (c *checker) actionCount(s *Scenario) {
 				runs = min(runs, int64(action.Times))
 			}
 			if count += runs * int64(max(client.Copies, 1)); count > MaxActions {
-				c.require(false, fmt.Sprintf("clients.%s.script.%d", client.Name, line),
+				c.require(false, client.linePath(line),
 					`with their repeats the scripts pass the limit of %d actions; raise "every" or set "times"`, MaxActions)
 				return
 			}

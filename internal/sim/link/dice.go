@@ -1,6 +1,7 @@
 package link
 
 import (
+	"math"
 	"math/rand/v2"
 	"time"
 )
@@ -27,6 +28,11 @@ func (d *Dice) Chance(probability float64) bool { return d.fraction() < probabil
 // Duration returns a uniform duration from 0 up to a limit.
 func (d *Dice) Duration(limit time.Duration) time.Duration {
 	return time.Duration(d.fraction() * float64(limit))
+}
+
+func (d *Dice) exponential(meanNanoseconds float64) time.Duration {
+	const longest = float64(1000 * time.Hour)
+	return time.Duration(min(-math.Log(1-d.fraction())*meanNanoseconds, longest))
 }
 
 func (d *Dice) fraction() float64 { return float64(d.Uint64()>>11) / (1 << 53) }

@@ -61,7 +61,7 @@ func TestAStreamHoldsEverythingBackDuringABlackout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		l := loop.New()
 		link := New(l, 1, Conditions{Loss: 1})
-		stream := link.Stream(1)
+		stream := link.Stream(Up, 1)
 		var arrived []int
 		for i := range 5 {
 			stream.Send(func() { arrived = append(arrived, i) })
@@ -69,7 +69,7 @@ func TestAStreamHoldsEverythingBackDuringABlackout(t *testing.T) {
 		if l.Run(time.Minute, nil); len(arrived) > 0 {
 			t.Fatalf("%v arrived", arrived)
 		}
-		link.Set(Conditions{Loss: 0.99, Jitter: time.Second})
+		link.Set(Up, Conditions{Loss: 0.99, Jitter: time.Second})
 		if l.Run(2*time.Minute, nil); !slices.Equal(arrived, []int{0, 1, 2, 3, 4}) {
 			t.Errorf("%v arrived", arrived)
 		}

@@ -1,15 +1,20 @@
-// Package meter holds a run's metrics, each with the moment that explains it.
+// Package meter holds a run's metrics, each with the moment that explains it,
+// and the record of each client's presses and frames that they are read from.
 package meter
 
 import (
 	"cmp"
 	"math"
 	"slices"
+	"sort"
 	"time"
 
 	"github.com/worldtick/worldtick/internal/base/quantile"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
+
+// Span is a stretch of virtual time.
+type Span = scenario.Span
 
 // Reading is a metric's value. Durations are in seconds.
 type Reading struct {
@@ -17,21 +22,33 @@ type Reading struct {
 	// First is when a count left 0. At is when the value last changed, or the
 	// moment that it describes, and is 0 if there is none.
 	First, At time.Duration
+
+	measured bool
+	// history has each value that the metric was given, if it is tracked.
+	history *[]change
 }
 
-// Sheet is the readings of one client, or of the server. One with no value is absent.
+type change struct {
+	at    time.Duration
+	value float64
+}
+
+// Sheet is the readings of one client, or of the server.
 type Sheet map[string]Reading
 
-// NewSheet returns a sheet with every count at 0.
+// NewSheet returns a sheet with every count at 0, and no value for the rest.
 func NewSheet(metrics []scenario.Metric) Sheet {
 	sheet := Sheet{}
 	for _, metric := range metrics {
 		if metric.Unit == scenario.Count {
-			sheet[metric.Name] = Reading{}
+			sheet[metric.Name] = Reading{measured: true}
 		}
 	}
 	return sheet
 }
+
+// Get returns a metric's reading, if it has a value.
+func (s Sheet) Get(name string) (Reading, bool) { return s[name], s[name].measured }
 
 // Add raises a count.
 func (s Sheet) Add(name string, amount int, at time.Duration) {
@@ -40,22 +57,77 @@ func (s Sheet) Add(name string, amount int, at time.Duration) {
 
 // Set gives a metric a value.
 func (s Sheet) Set(name string, value float64, at time.Duration) {
-	reading, known := s[name]
-	if known && reading.Value == value {
-		return
+	if reading := s[name]; !reading.measured || reading.Value != value {
+		reading.note(value, at)
+		s[name] = reading.with(value, at)
 	}
-	if reading.Value == 0 {
-		reading.First = at
-	}
-	reading.Value, reading.At = value, at
-	s[name] = reading
 }
 
 // Peak keeps the highest value that it is given.
 func (s Sheet) Peak(name string, value float64, at time.Duration) {
-	if reading, known := s[name]; !known || value > reading.Value {
-		s.Set(name, value, at)
+	reading := s[name]
+	if reading.note(value, at); !reading.measured || value > reading.Value {
+		s[name] = reading.with(value, at)
 	}
+}
+
+func (r Reading) note(value float64, at time.Duration) {
+	if r.history != nil {
+		*r.history = append(*r.history, change{at, value})
+	}
+}
+
+func (r Reading) with(value float64, at time.Duration) Reading {
+	if r.Value == 0 {
+		r.First = at
+	}
+	r.Value, r.At, r.measured = value, at, true
+	return r
+}
+
+// Track keeps a metric's values from now on, so that During can read it.
+func (s Sheet) Track(name string) {
+	if reading := s[name]; reading.history == nil {
+		reading.history = new([]change)
+		s[name] = reading
+	}
+}
+
+// During reads a tracked metric over a part of the run. A level has a reading
+// for each value that it took then, and a metric with no value has none.
+func (s Sheet) During(name string, kind scenario.Kind, span Span) []Reading {
+	if !s[name].measured {
+		return nil
+	}
+	history := *s[name].history
+	from := func(at time.Duration) int {
+		return sort.Search(len(history), func(i int) bool { return history[i].at >= at })
+	}
+	first, before := from(span.Start), 0.0
+	if first > 0 {
+		before = history[first-1].value
+	}
+	var readings []Reading
+	if kind != scenario.Peak {
+		readings = append(readings, Reading{}.with(before, span.Start))
+	}
+	for _, c := range history[first:from(span.End)] {
+		readings = append(readings, Reading{}.with(c.value, c.at))
+	}
+	switch {
+	case kind == scenario.Total:
+		total := readings[len(readings)-1]
+		total.Value, total.First = total.Value-before, readings[min(1, len(readings)-1)].At
+		return []Reading{total}
+	case kind == scenario.Peak && len(readings) > 0:
+		return []Reading{Highest(readings)}
+	}
+	return readings
+}
+
+// Highest returns the first reading with the highest value.
+func Highest(readings []Reading) Reading {
+	return slices.MaxFunc(readings, func(a, b Reading) int { return cmp.Compare(a.Value, b.Value) })
 }
 
 // Sample is one measured duration, and when it ended.
@@ -64,6 +136,7 @@ type Sample struct{ Took, At time.Duration }
 // Summarize sets NAME.count and, if there are samples, their statistics.
 func (s Sheet) Summarize(name string, samples []Sample) {
 	if len(samples) == 0 {
+		s.Set(name+".count", 0, 0)
 		return
 	}
 	first, last := samples[0], samples[len(samples)-1]
@@ -83,4 +156,14 @@ func (s Sheet) Summarize(name string, samples []Sample) {
 		nearest := sorted[int(math.Round(share*float64(len(sorted)-1)))]
 		s.Set(name+suffix, quantile.Of(seconds, share), nearest.At)
 	}
+}
+
+// Rounded returns a value as it is reported and compared. The offsets that keep
+// the simulator's actors apart add up to a few microseconds.
+func Rounded(unit scenario.Unit, value float64) float64 {
+	scale := 1e5
+	if unit == scenario.PerSecond {
+		scale = 100
+	}
+	return math.Round(value*scale) / scale
 }

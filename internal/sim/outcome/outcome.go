@@ -14,6 +14,9 @@ type Result struct {
 	Fidelity string
 	Failures []Failure
 	Skipped  Skipped
+	// Warnings do not fail a run. Starved means that one is of a client that mostly had no video.
+	Warnings []string
+	Starved  bool
 	// Metrics has durations in seconds. A metric with no value is absent.
 	Metrics     map[string]float64
 	TraceSHA256 string
@@ -38,12 +41,13 @@ func (r *Result) Passed() bool { return len(r.Failures) == 0 }
 
 // The rules that are not invariants.
 const (
-	Expect = "expect"
-	Golden = "golden"
-	Rerun  = "rerun"
-	Crash  = "crash"
-	Hang   = "hang"
-	Output = "output"
+	Expect   = "expect"
+	Golden   = "golden"
+	Rerun    = "rerun"
+	Crash    = "crash"
+	Hang     = "hang"
+	Output   = "output"
+	Baseline = "baseline"
 )
 
 // Failure is one thing that did not hold.
@@ -53,6 +57,8 @@ type Failure struct {
 	Message string
 	// Line is an expectation's line in the scenario file, or 0.
 	Line int
+	// Subject and Metric are what an expectation was about.
+	Subject, Metric string
 	// At is the moment that shows the fault best, and Context the events around it.
 	At      time.Duration
 	Context []trace.Event

@@ -15,26 +15,27 @@ import (
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
-// Summary returns the one line that says how a run went.
+// Summary returns the line that says how a run went, and then one for each warning.
 func (r *Result) Summary() string {
 	verdict := "ok  "
 	if !r.Passed() {
 		verdict = "FAIL"
+	} else if r.Starved {
+		verdict = "warn"
 	}
 	line := fmt.Sprintf("%s %s  (%s, seed %d, %v in %v)", verdict, r.Name, r.Fidelity, r.Seed, r.Virtual, r.Wall.Round(time.Millisecond))
-	switch r.Skipped.Lines {
-	case 0:
-		return line
-	case 1:
-		return fmt.Sprintf("%s  skipped a line %s", line, r.Skipped.First)
+	if r.Skipped.Lines == 1 {
+		line += "  skipped a line " + r.Skipped.First
+	} else if r.Skipped.Lines > 1 {
+		line += fmt.Sprintf("  skipped %d lines, the first %s", r.Skipped.Lines, r.Skipped.First)
 	}
-	return fmt.Sprintf("%s  skipped %d lines, the first %s", line, r.Skipped.Lines, r.Skipped.First)
+	return strings.Join(append([]string{line}, r.Warnings...), "\n     warning: ")
 }
 
 // String returns the failure without its events.
 func (f Failure) String() string {
 	switch f.Rule {
-	case Expect, Golden, Rerun, Crash, Hang, Output:
+	case Expect, Golden, Rerun, Crash, Hang, Output, Baseline:
 		return f.Message
 	}
 	if f.Check {
@@ -114,11 +115,12 @@ func (r *Result) WriteJSON(w io.Writer) error {
 		Fidelity       string             `json:"fidelity"`
 		Passed         bool               `json:"passed"`
 		Failures       []string           `json:"failures"`
+		Warnings       []string           `json:"warnings"`
 		SkippedLines   int                `json:"skipped_lines"`
 		TraceSHA256    string             `json:"trace_sha256"`
 		FramesSHA256   string             `json:"frames_sha256"`
 		VirtualSeconds float64            `json:"virtual_seconds"`
 		WallSeconds    float64            `json:"wall_seconds"`
 		Metrics        map[string]float64 `json:"metrics"`
-	}{1, filepath.Base(r.Name), r.Name, r.Seed, r.Fidelity, r.Passed(), failures, r.Skipped.Lines, r.TraceSHA256, r.FramesSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
+	}{1, filepath.Base(r.Name), r.Name, r.Seed, r.Fidelity, r.Passed(), failures, append([]string{}, r.Warnings...), r.Skipped.Lines, r.TraceSHA256, r.FramesSHA256, r.Virtual.Seconds(), r.Wall.Seconds(), metrics})
 }

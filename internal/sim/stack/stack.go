@@ -61,7 +61,7 @@ type Caller struct {
 
 // streams returns the caller's reliable paths to the server and back.
 func (c *Caller) streams() (up, down *link.Stream) {
-	return c.Link.Stream(c.Lane), c.Link.Stream(c.Lane + 1)
+	return c.Link.Stream(link.Up, c.Lane), c.Link.Stream(link.Down, c.Lane+1)
 }
 
 // Call asks for a connection.

@@ -24,6 +24,7 @@ type connection struct {
 	open, dismissed, over bool
 	sent                  *audit.Outbox
 	screen
+	ear
 }
 
 // dial makes an offer. An abandoned one hangs up at the answer.
@@ -50,7 +51,7 @@ func (c *Client) dial(call stack.Call, abandoned bool) {
 func (c *Client) noteAnswer(answer stack.Answer) {
 	if answer.Refusal != "" {
 		c.count("refusals")
-		c.tell("is refused: %s", answer.Refusal)
+		c.remark("is refused: %s", answer.Refusal)
 	}
 }
 
@@ -68,7 +69,13 @@ func (c *connection) Answered(answer stack.Answer) {
 	if c.call.Resume != "" {
 		c.count("resumes")
 	}
-	if c.session = answer.Session; !c.watching {
+	if c.session = answer.Session; c.watching {
+		for _, player := range c.Clients {
+			if player.lastSession == c.call.Watch {
+				player.spectators = append(player.spectators, c)
+			}
+		}
+	} else {
 		c.lastSession, c.resumeToken = answer.Session, answer.ResumeToken
 		c.sent = c.Audit.NewOutbox(answer.Session)
 	}
@@ -81,7 +88,11 @@ func (c *connection) Opened() {
 	}
 	c.open = true
 	c.count("connects")
+	c.sheet.Set("connected", 1, c.Loop.Now())
 	c.tell("is connected to session %d", c.session)
+	if c.Audit.HasPlace(c.session) {
+		c.admit()
+	}
 	if !c.watching {
 		c.send(stepMessage)
 		c.Loop.After(heartbeatInterval, c.lane, c.heartbeat)
@@ -121,6 +132,7 @@ func (c *connection) Message(text []byte) {
 		c.tell("receives event_ack %s %s", trace.Word(m.EventID), trace.Word(m.State))
 	case "waiting":
 		c.sheet.Set("position", float64(m.Position), c.Loop.Now())
+		c.record.InLine.Set(true, c.Loop.Now())
 		c.tell("is told to wait at position %d", m.Position)
 	case "closed":
 		c.dismiss(m.Reason)
@@ -139,16 +151,26 @@ func (c *connection) noteMessage(kind string) {
 		c.resting = false
 		c.Log.Detail(c.name, "receives chunk_done")
 		return
+	case "state", "time_limit":
+		c.Log.Detail(c.name, "receives %s", kind)
+		return
 	case "admitted":
 		c.count("admitted")
+		c.record.InLine.Set(false, c.Loop.Now())
+		c.admit()
 	case "reset_ack":
 		c.count("reset_acks")
+		c.want(true)
 		c.doubtPresses()
 	case "generation_complete":
 		c.rest()
+		c.want(false)
 	}
 	c.tell("receives %s", trace.Word(kind))
 }
+
+// naturalEnds are the reasons for closing after which a player is owed no more video.
+var naturalEnds = []string{"completed", "time_limit", "idle", "disconnected"}
 
 // dismiss leaves the connection for the server to hang up, since frames may be behind the message.
 func (c *connection) dismiss(reason string) {
@@ -156,6 +178,9 @@ func (c *connection) dismiss(reason string) {
 	c.count("closed")
 	if reason == "completed" {
 		c.count("completed")
+	}
+	if slices.Contains(naturalEnds, reason) {
+		c.want(false)
 	}
 	c.tell("receives closed: %s", trace.Word(reason))
 	c.rest()
@@ -168,7 +193,7 @@ const lingerAfterClosed = 500 * time.Millisecond
 // Ended implements stack.Page.
 func (c *connection) Ended() {
 	if !c.over && !c.dismissed {
-		c.tell("has lost its connection")
+		c.remark("has lost its connection")
 	}
 	c.end(stack.Line.Close)
 }
@@ -183,7 +208,17 @@ func (c *connection) end(hangUp func(stack.Line)) {
 	c.connections = slices.DeleteFunc(c.connections, func(other *connection) bool { return other == c })
 	if c.current == c {
 		c.current = nil
+		c.record.InLine.Set(false, c.Loop.Now())
+		c.sheet.Set("connected", 0, c.Loop.Now())
 	}
+}
+
+// disconnect says goodbye and hangs up.
+func (c *connection) disconnect() {
+	if c.open && !c.watching {
+		c.send(encode(message{"type": "disconnect"}))
+	}
+	c.end(stack.Line.Close)
 }
 
 // VideoArrived implements stack.Page.

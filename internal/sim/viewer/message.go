@@ -2,8 +2,10 @@ package viewer
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 
+	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
@@ -33,6 +35,36 @@ var (
 	stepMessage      = encode(message{"type": "action", "action": message{"event": "step"}})
 	heartbeatMessage = encode(message{"type": "heartbeat"})
 )
+
+func resetMessage(seed *uint64) []byte {
+	if seed == nil {
+		return encode(message{"type": "reset"})
+	}
+	return encode(message{"type": "reset", "seed": *seed})
+}
+
+// inputMessage keeps the script's own spelling of keys and states, for the server to read.
+func inputMessage(action *scenario.Action, event input.Event) any {
+	switch action.Do {
+	case scenario.Event:
+		return message{"type": "event", "event_id": action.ID, "state": cmp.Or(action.State, "trigger")}
+	case scenario.Look:
+		return message{"type": "look", "dx": event.DX, "dy": event.DY}
+	case scenario.Gamepad:
+		m := message{"type": "gamepad"}
+		_ = json.Unmarshal(encode(event.Gamepad), &m)
+		return m
+	case scenario.Wheel:
+		return message{"type": "wheel", "dy": event.DY}
+	case scenario.Point:
+		return message{"type": "point", "x": event.X, "y": event.Y}
+	case scenario.Set:
+		return message{"type": "set", "name": event.Name, "value": event.Value}
+	case scenario.Prompt:
+		return message{"type": "prompt", "text": event.Text}
+	}
+	return keyMessage{"action", keyAction{action.Do, action.Key}, event.Seq}
+}
 
 func encode(m any) []byte {
 	text, _ := json.Marshal(m) // its values are plain, and its numbers finite

@@ -2,7 +2,6 @@ package viewer
 
 import (
 	"slices"
-	"sort"
 	"time"
 
 	"github.com/worldtick/worldtick/core/media"
@@ -17,9 +16,7 @@ const maxRemembered = 4096
 
 // press is a keydown of a key that the model takes.
 type press struct {
-	Seq uint32
-	Key string
-	At  time.Duration
+	*meter.Press
 	// doubted means that the server may have refused it, or thrown its frames away.
 	doubted bool
 }
@@ -69,9 +66,8 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 	now := c.Loop.Now()
 	if len(c.shown) == 0 {
 		c.tell("shows its first frame, %v after offering", rounded(now-c.dialedAt))
-		if _, known := c.sheet["first_frame"]; !known {
+		if _, known := c.sheet.Get("first_frame"); !known {
 			c.sheet.Set("first_frame", (now - c.dialedAt).Seconds(), now)
-			c.sheet.Set("frozen", 0, now)
 		}
 	} else if last := c.shown[len(c.shown)-1].timestamp; !before(last, timestamp) {
 		c.Audit.Broke(audit.FramesInOrder, "%s got the frame with RTP time %d after the one with %d", c.name, timestamp, last)
@@ -81,6 +77,7 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 	c.shown, c.waiting = remember(c.shown, glimpse{timestamp, now}), !c.resting
 	c.count("frames_shown")
 	c.frames.add(now, 1)
+	c.record.Frames = append(c.record.Frames, now)
 	if keyframe {
 		c.count("keyframes")
 	}
@@ -91,7 +88,7 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 		c.count("frames_wrong")
 		c.tell("shows frame %d wrong: %v", verdict.Number, verdict.Wrong)
 	}
-	c.seePresses(verdict.Seq)
+	c.seePresses(verdict.Seq, verdict.Number)
 	c.sendReports()
 	c.Shown(Shown{c.index, c.session, now, verdict.Number, verdict.Wrong != nil, picture})
 }
@@ -114,18 +111,14 @@ func (c *connection) endWait() {
 		return
 	}
 	c.waiting = false
-	now, frameTime := c.Loop.Now(), c.Info.Rate.Duration(1)
-	wait := now - c.shown[len(c.shown)-1].at
-	c.sheet.Peak("longest_freeze", wait.Seconds(), now)
-	if wait > frameTime*3/2 {
-		c.sheet.Set("frozen", c.sheet["frozen"].Value+(wait-frameTime).Seconds(), now)
-		c.count("freezes")
-		c.tell("had no new frame for %v", rounded(wait))
+	gap := meter.Span{Start: c.shown[len(c.shown)-1].at, End: c.Loop.Now()}
+	if c.record.Gaps = append(c.record.Gaps, gap); c.record.IsFreeze(gap) {
+		c.tell("had no new frame for %v", rounded(gap.Length()))
 	}
 }
 
 // seePresses takes the presses up to the latest that a frame reflects.
-func (c *connection) seePresses(latest uint32) {
+func (c *connection) seePresses(latest uint32, frame int64) {
 	isLatest := func(p press) bool { return p.Seq&pattern.SeqMask == latest&pattern.SeqMask }
 	count := slices.IndexFunc(c.unseen, isLatest) + 1
 	for _, key := range c.unseen[:count] {
@@ -133,7 +126,7 @@ func (c *connection) seePresses(latest uint32) {
 			continue
 		}
 		now := c.Loop.Now()
-		c.latencies = append(c.latencies, meter.Sample{Took: now - key.At, At: now})
+		key.Shown, key.Frame = now, frame
 		c.tell("sees %s after %v", key.Key, rounded(now-key.At))
 	}
 	c.unseen = c.unseen[count:]
@@ -143,23 +136,24 @@ func (c *connection) seePresses(latest uint32) {
 func (c *connection) awaitFrame(seq, timestamp uint32) {
 	if i := slices.IndexFunc(c.unreported, func(p press) bool { return p.Seq == seq }); i >= 0 {
 		c.reports = remember(c.reports, report{c.unreported[i], timestamp})
+		if j := slices.IndexFunc(c.unseen, func(p press) bool { return p.Seq == seq }); j >= 0 {
+			c.unseen[j].doubted = false
+		}
 		c.unreported = c.unreported[i+1:]
 		c.sendReports()
 	}
 }
 
-// sendReports tells the server when each named frame, or a later one, was shown.
+// sendReports tells the server the latency of each named press that has been seen.
 func (c *connection) sendReports() {
-	for len(c.reports) > 0 {
-		r := c.reports[0]
-		first := sort.Search(len(c.shown), func(i int) bool { return !before(c.shown[i].timestamp, r.timestamp) })
-		if first == len(c.shown) {
-			return
+	c.reports = slices.DeleteFunc(c.reports, func(r report) bool {
+		if r.Shown == meter.Never {
+			return false
 		}
-		c.reports = c.reports[1:]
-		latency := float64(c.shown[first].at-r.At) / float64(time.Millisecond)
+		latency := float64(r.Latency()) / float64(time.Millisecond)
 		c.send(encode(displayedMessage{"displayed", r.Seq, r.timestamp, latency, 0}))
-	}
+		return true
+	})
 }
 
 func rounded(d time.Duration) time.Duration { return d.Round(time.Millisecond) }

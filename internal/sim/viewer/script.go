@@ -1,8 +1,6 @@
 package viewer
 
 import (
-	"cmp"
-	"encoding/json"
 	"fmt"
 	"math"
 	"slices"
@@ -13,55 +11,84 @@ import (
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/meter"
 	"github.com/worldtick/worldtick/internal/sim/stack"
 	"github.com/worldtick/worldtick/internal/sim/trace"
 )
-
-var inputKinds = map[scenario.Verb]input.Kind{
-	scenario.KeyDown: input.KeyDown, scenario.KeyUp: input.KeyUp, scenario.Event: input.Text, scenario.Look: input.Look, scenario.Gamepad: input.Pad,
-}
 
 // perform carries out one line of the script, or notes why it cannot.
 func (c *Client) perform(action *scenario.Action) {
 	if obstacle := c.obstacle(action); obstacle != "" {
 		c.tell("skips %s: %s", describe(action), obstacle)
+		c.noteSkipped(action)
 		if c.Skipped.Lines++; c.Skipped.Lines == 1 {
 			c.Skipped.First = fmt.Sprintf("of %s at %v: %s", c.name, action.At, obstacle)
 		}
 		return
 	}
 	c.tell("%s", describe(action))
+	event, isInput := action.InputEvent(0, &c.Info.Input)
+	if !isInput {
+		c.Remark(c.index, describe(action))
+	}
 	switch action.Do {
 	case scenario.Connect:
+		c.want(true)
 		c.dial(stack.Call{Inputs: c.startInputs(action)}, false)
 	case scenario.Reload:
+		c.want(true)
 		c.reload(c.startInputs(action))
 	case scenario.Abandon:
 		c.dial(stack.Call{}, true)
 	case scenario.Watch:
+		c.want(true)
 		c.dial(stack.Call{Watch: c.sessionOf(action.Of)}, false)
 	case scenario.Offer:
 		c.Stack.Post(c.newCaller(), action.Payload(), c.noteAnswer)
 	case scenario.ChangeLink:
-		c.conditions = c.conditions.With(action.LinkChange)
-		c.link.Set(conditionsOf(c.conditions))
+		c.setLink(action.Apply(c.ways))
 	case scenario.Vanish:
+		c.want(false)
 		c.current.end(stack.Line.Vanish)
 	case scenario.Disconnect:
-		if c.current.open && !c.current.watching {
-			c.current.send(encode(message{"type": "disconnect"}))
-		}
-		c.current.end(stack.Line.Close)
+		c.want(false)
+		c.current.disconnect()
 	case scenario.PLI:
 		c.current.line.RequestKeyframe()
 	case scenario.Send:
 		c.current.send(action.Payload())
+	case scenario.Reset:
+		c.current.send(resetMessage(action.Seed))
 	default:
-		c.current.send(encode(c.inputMessage(action)))
-		if kind, isInput := inputKinds[action.Do]; isInput {
-			c.Sent(c.index, input.Event{Kind: kind, Key: input.NormalizeKey(action.Key), Text: action.ID})
+		if c.isPress(event) {
+			c.seq++
+			event.Seq = c.seq
+			c.current.notePress(press{Press: c.recordPress(event)})
 		}
+		c.current.send(encode(inputMessage(action, event)))
+		c.Sent(c.index, c.current.session, event)
 	}
+}
+
+// noteSkipped records what the client meant by a line that it could not carry out.
+func (c *Client) noteSkipped(action *scenario.Action) {
+	event, _ := action.InputEvent(0, &c.Info.Input)
+	switch {
+	case action.Do == scenario.Disconnect || action.Do == scenario.Vanish:
+		c.want(false)
+	case c.isPress(event) && (c.current == nil || !c.current.watching):
+		c.recordPress(event)
+	}
+}
+
+func (c *Client) isPress(event input.Event) bool {
+	return event.Kind == input.KeyDown && slices.ContainsFunc(c.Info.Input.Keys, func(key input.Key) bool { return key.Name == event.Key })
+}
+
+func (c *Client) recordPress(event input.Event) *meter.Press {
+	p := &meter.Press{Seq: event.Seq, Key: event.Key, At: c.Loop.Now(), Shown: meter.Never}
+	c.record.Presses = append(c.record.Presses, p)
+	return p
 }
 
 // pageLoad is how long a reload takes from hanging up to offering again.
@@ -130,31 +157,6 @@ func (c *Client) startInputs(action *scenario.Action) map[string]any {
 		}
 	}
 	return values
-}
-
-func (c *Client) inputMessage(action *scenario.Action) any {
-	switch action.Do {
-	case scenario.Event:
-		return message{"type": "event", "event_id": action.ID, "state": cmp.Or(action.State, "trigger")}
-	case scenario.Look:
-		return message{"type": "look", "dx": action.DX, "dy": action.DY}
-	case scenario.Gamepad:
-		m := message{"type": "gamepad"}
-		state, _ := json.Marshal(input.Gamepad(action.Pad))
-		_ = json.Unmarshal(state, &m)
-		return m
-	case scenario.Reset:
-		return message{"type": "reset"}
-	}
-	m := keyMessage{Type: "action", Action: keyAction{action.Do, action.Key}}
-	key := input.NormalizeKey(action.Key)
-	supported := slices.ContainsFunc(c.Info.Input.Keys, func(declared input.Key) bool { return declared.Name == key })
-	if action.Do == scenario.KeyDown && supported {
-		c.seq++
-		m.Seq = c.seq
-		c.current.notePress(press{Seq: c.seq, Key: key, At: c.Loop.Now()})
-	}
-	return m
 }
 
 // describe returns a script line as the trace tells it.

@@ -3,7 +3,6 @@ package world
 import (
 	"cmp"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
@@ -13,88 +12,110 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/trace"
 )
 
-// readSheets returns everyone's metrics by subject, and puts them into the result.
-func (w *world) readSheets() map[string]meter.Sheet {
-	sheets := map[string]meter.Sheet{scenario.ServerName: w.audit.Read()}
-	for index, client := range w.clients {
-		sheets[w.plans[index].Name] = client.Read()
+// checkExpectations explains a line about a crowd by the member that misses it worst.
+func (w *world) checkExpectations(b *books) {
+	indices := map[string]int{}
+	for index, plan := range w.plans {
+		indices[plan.Name] = index
 	}
-	w.result.Metrics = map[string]float64{}
-	for subject, sheet := range sheets {
-		known := scenario.ClientMetrics
-		if subject == scenario.ServerName {
-			known = scenario.ServerMetrics
-		}
-		for _, metric := range known {
-			reading, measured := sheet[metric.Name]
-			if !measured {
-				continue
+	for all := w.Scenario.Expectations(); len(all) > 0; {
+		line := all[:max(len(b.crowds[all[0].Crowd]), 1)]
+		all = all[len(line):]
+		var misses []miss
+		var held bool
+		for _, e := range line {
+			m, missed := b.judge(e)
+			if index := indices[e.Subject]; e.Crowd != "" && w.plans[index].MayMissTheRun() {
+				m.excused = !m.measured || len(w.clients[index].Record().Wanted) == 0
 			}
-			if metric.Unit == scenario.Seconds {
-				// The offsets that keep actors apart add up to a few microseconds.
-				reading.Value = math.Round(reading.Value*1e5) / 1e5
-				sheet[metric.Name] = reading
+			if held = held || !missed && !m.excused; missed {
+				misses = append(misses, m)
 			}
-			w.result.Metrics[subject+"."+metric.Name] = reading.Value
 		}
-	}
-	return sheets
-}
-
-// checkExpectations explains a line about a crowd by the first member that misses it.
-func (w *world) checkExpectations(sheets map[string]meter.Sheet) {
-	missed := slices.DeleteFunc(w.Scenario.Expectations(), func(expectation scenario.Expectation) bool {
-		reading, measured := sheets[expectation.Subject][expectation.Metric.Name]
-		return measured && expectation.Holds(reading.Value)
-	})
-	for len(missed) > 0 {
-		first, members := missed[0], 1
-		for members < len(missed) && sameCrowdLine(first, missed[members]) {
-			members++
+		if counted := slices.DeleteFunc(slices.Clone(misses), func(m miss) bool { return m.excused }); held || len(counted) > 0 {
+			misses = counted
 		}
-		failure := w.explain(first, sheets[first.Subject])
-		if members > 1 {
-			failure.Message += fmt.Sprintf(" (%d of the crowd miss this)", members)
+		if len(misses) > 0 {
+			w.reportMisses(misses)
 		}
-		var names []string
-		if first.Subject != scenario.ServerName {
-			names = append(w.audit.SessionsOf(first.Subject), first.Subject, scenario.ServerName)
-		}
-		w.add(failure, names...)
-		missed = missed[members:]
 	}
 }
 
-// sameCrowdLine relies on a crowd's members being named NAME-1, NAME-2 and so on.
-func sameCrowdLine(a, b scenario.Expectation) bool {
-	crowd := func(name string) string { return strings.TrimRight(name, "0123456789") }
-	if a.Subject == b.Subject || crowd(a.Subject) != crowd(b.Subject) {
-		return false
-	}
-	b.Subject = a.Subject
-	return a == b
+// miss is an expectation, with Value filled in, and the reading that goes against it.
+type miss struct {
+	scenario.Expectation
+	reading  meter.Reading
+	measured bool
+	// otherLacking is set if the metric that it is compared with has no value.
+	otherLacking bool
+	// excused marks a crowd's member whose turn did not come before the run ended.
+	excused bool
 }
 
-func (w *world) explain(expectation scenario.Expectation, sheet meter.Sheet) outcome.Failure {
-	reading, measured := sheet[expectation.Metric.Name]
-	found := "it is " + expectation.Metric.Unit.Format(reading.Value)
-	if !measured {
-		found = "it has no value: " + whyNoValue(expectation.Metric.Name)
+func (b *books) judge(e scenario.Expectation) (m miss, missed bool) {
+	m = miss{Expectation: e}
+	if e.OtherSubject != "" {
+		others := b.readings(e.OtherSubject, e.OtherMetric, e.During)
+		if m.otherLacking = len(others) == 0; m.otherLacking {
+			return m, true
+		}
+		m.Value = others[len(others)-1].Value
 	}
-	at := reading.At
-	if expectation.Value == 0 && expectation.Metric.Unit == scenario.Count {
-		at = reading.First
+	for _, m.reading = range b.readings(e.Subject, e.Metric, e.During) {
+		if m.measured = true; !m.Holds(m.reading.Value) {
+			return m, true
+		}
 	}
-	return outcome.Failure{
-		Rule: outcome.Expect, Message: fmt.Sprintf("expected %v, but %s", expectation, found),
-		Line: expectation.Line, At: cmp.Or(at, w.Scenario.Duration),
+	return m, !m.measured
+}
+
+func (w *world) reportMisses(misses []miss) {
+	worst := misses[0]
+	for _, m := range misses {
+		if worst.measured && (!m.measured || m.Metric.Worse(m.reading.Value, worst.reading.Value)) {
+			worst = m
+		}
 	}
+	failure := outcome.Failure{Rule: outcome.Expect, Message: worst.explain(), Line: worst.Line, Subject: worst.Subject, Metric: worst.Metric.Name}
+	if failure.At = worst.reading.At; worst.Value == 0 && worst.Metric.Unit == scenario.Count {
+		failure.At = worst.reading.First
+	}
+	failure.At = min(cmp.Or(failure.At, worst.During.End, w.Scenario.Duration), w.Scenario.Duration)
+	if len(misses) > 1 {
+		failure.Message += fmt.Sprintf(" (%d of the crowd miss this)", len(misses))
+	}
+	var names []string
+	if worst.Subject != scenario.ServerName {
+		names = append(w.audit.SessionsOf(worst.Subject), worst.Subject, scenario.ServerName)
+	}
+	w.add(failure, names...)
+}
+
+func (m *miss) explain() string {
+	found := "it is " + m.Metric.Unit.Format(m.reading.Value)
+	switch {
+	case m.otherLacking:
+		found = m.OtherSubject + "." + m.OtherMetric.Name + " has no value: " + whyNoValue(m.OtherMetric.Name)
+	case !m.measured:
+		found = "it has no value: " + whyNoValue(m.Metric.Name)
+	case m.OtherSubject != "":
+		found += " against " + m.Metric.Unit.Format(m.Value)
+	}
+	return fmt.Sprintf("expected %v, but %s", m.Expectation, found)
 }
 
 func whyNoValue(metric string) string {
 	switch {
 	case metric == "bitrate":
 		return "only full fidelity has a codec"
+	case metric == "fps":
+		return "the client wanted no video"
+	case metric == "av_offset":
+		return "no beep was heard with its frame; the pattern needs model.audio"
+	case strings.HasPrefix(metric, "cache_"):
+		return "only the pattern model's cache is checked"
+	case metric == "queue_peak":
+		return "no step ended"
 	case strings.HasPrefix(metric, "latency"), strings.HasPrefix(metric, "input_to_display"):
 		return "no keydown reached the screen"
 	}

@@ -77,10 +77,17 @@ func (t *timeline) record(change func(now time.Duration)) {
 	}
 }
 
-func (t *timeline) sent(client int, event input.Event) {
+func (t *timeline) sent(client, _ int, event input.Event) {
 	t.record(func(now time.Duration) {
 		inputs := &t.run.Clients[client].Inputs
 		*inputs = append(*inputs, view.Input{Label: labelOf(event), Sent: now, Accepted: view.Never, Step: view.None, Frame: view.None})
+	})
+}
+
+func (t *timeline) remark(client int, text string) {
+	t.record(func(now time.Duration) {
+		marks := &t.run.Clients[client].Marks
+		*marks = append(*marks, view.Mark{At: now, Text: text})
 	})
 }
 

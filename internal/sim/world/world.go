@@ -70,15 +70,16 @@ func (w *world) run() (err error) {
 		return &SetupError{err.Error()}
 	}
 	w.startClients()
+	books := w.openBooks()
 	w.loop.Run(w.Scenario.Duration, nil)
 
-	sheets := w.readSheets()
+	w.closeBooks(books)
 	w.story, w.result.TraceSHA256, err = w.log.Close()
 	w.shutDown()
 	for _, failure := range w.audit.Failures() {
 		w.add(failure)
 	}
-	w.checkExpectations(sheets)
+	w.checkExpectations(books)
 	if w.KeepStory {
 		w.result.Story = w.story
 	}
@@ -160,7 +161,7 @@ func (w *world) startClients() {
 	shared := &viewer.World{
 		Loop: w.loop, Log: w.log, Stack: w.server, Audit: w.audit, Info: w.audit.Info(), Seed: w.Scenario.Seed,
 		Fidelity: w.Scenario.Fidelity, Clients: map[string]*viewer.Client{}, Skipped: &w.result.Skipped,
-		Sent: w.outputs.timeline.sent, Shown: w.outputs.shown,
+		Trace: w.Scenario.RateTrace, Remark: w.outputs.timeline.remark, Sent: w.outputs.timeline.sent, Shown: w.outputs.shown,
 	}
 	w.outputs.begin(&shared.Info)
 	for index, plan := range w.plans {
