@@ -70,9 +70,13 @@ func newMediaEngine() (*webrtc.MediaEngine, error) {
 	repair := webrtc.RTPCodecParameters{PayloadType: network.RepairPayload, RTPCodecCapability: webrtc.RTPCodecCapability{
 		MimeType: webrtc.MimeTypeRTX, ClockRate: 90_000, SDPFmtpLine: "apt=" + strconv.Itoa(network.VideoPayload),
 	}}
+	opus := webrtc.RTPCodecParameters{PayloadType: network.SoundPayload, RTPCodecCapability: webrtc.RTPCodecCapability{
+		MimeType: webrtc.MimeTypeOpus, ClockRate: 48_000, Channels: 2,
+	}}
 	engine := new(webrtc.MediaEngine)
 	return engine, errors.Join(
 		engine.RegisterCodec(video, webrtc.RTPCodecTypeVideo),
+		engine.RegisterCodec(opus, webrtc.RTPCodecTypeAudio),
 		engine.RegisterCodec(repair, webrtc.RTPCodecTypeVideo),
 		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: sdp.TransportCCURI}, webrtc.RTPCodecTypeVideo),
 		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: playoutDelayURI}, webrtc.RTPCodecTypeVideo),
@@ -96,7 +100,7 @@ func (t *tap) NewInterceptor(id string) (interceptor.Interceptor, error) {
 }
 
 func (t *tap) BindRemoteStream(info *interceptor.StreamInfo, next interceptor.RTPReader) interceptor.RTPReader {
-	if info.MimeType != webrtc.MimeTypeRTX { // reports on two streams would leave in a map's order
+	if info.MimeType == webrtc.MimeTypeH264 { // reports on two streams would leave in a map's order
 		next = t.Interceptor.BindRemoteStream(info, next)
 	}
 	var counter uint8

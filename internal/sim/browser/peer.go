@@ -1,12 +1,12 @@
-// Package browser is the WebRTC side of a simulated viewer: a real pion peer
-// that reorders, repairs and decodes video, and gives feedback, as a browser does.
+// Package browser is the network side of a simulated viewer. A Peer is a real
+// pion peer that reorders, repairs and decodes, and gives feedback, as a browser
+// does. A Socket is the page's WebSocket client.
 package browser
 
 import (
 	"strings"
 	"time"
 
-	"github.com/pion/interceptor"
 	"github.com/pion/interceptor/pkg/twcc"
 	"github.com/pion/rtcp"
 	"github.com/pion/rtp"
@@ -24,6 +24,9 @@ type Page interface {
 	Message(text []byte)
 	// Show hands over a picture that is valid during the call.
 	Show(timestamp uint32, picture *media.I420, keyframe bool)
+	// Hear hands over mono samples that are valid during the call. The first has
+	// that timestamp on the frames' clock, and leaves the speaker at that time.
+	Hear(timestamp uint32, at time.Duration, samples []float32, rate int)
 	Undecodable(timestamp uint32, err error)
 	VideoArrived(bytes int)
 	// AskedForPackets reports a NACK, and how many of its packets are newly missed.
@@ -51,31 +54,42 @@ type Peer struct {
 	connection *webrtc.PeerConnection
 	channel    *webrtc.DataChannel
 	video      video
+	sound      soundTrack
 	mute       func()
 	closed     bool
 }
 
-// New returns a peer that receives video, and opens a data channel unless it only watches.
-func New(l *loop.Loop, lane loop.Lane, host network.Host, page Page, watching bool) (*Peer, error) {
+// New returns a peer that receives video, and sound if it hears. It opens a data channel unless it only watches.
+func New(l *loop.Loop, lane loop.Lane, host network.Host, page Page, watching, hears bool) (*Peer, error) {
 	p := &Peer{loop: l, lane: lane, page: page}
 	host, p.mute = host.WithMute()
 	p.video = video{peer: p, arrivals: twcc.NewRecorder(receiverSSRC), askedAt: -frameWait}
+	p.sound.page = page
 	var err error
 	p.connection, err = newConnection(host, func(packet *rtp.Packet, counter uint8) {
-		p.post(packetLane, 0, func() { p.video.receive(packet, counter) })
+		p.post(packetLane, 0, func() {
+			if packet.PayloadType == network.SoundPayload {
+				p.sound.receive(packet, l.Now())
+			} else {
+				p.video.receive(packet, counter)
+			}
+		})
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := p.addTracks(watching); err != nil {
+	if err := p.addTracks(watching, hears); err != nil {
 		p.Vanish()
 		return nil, err
 	}
 	return p, nil
 }
 
-func (p *Peer) addTracks(watching bool) (err error) {
-	p.connection.OnTrack(drain)
+func (p *Peer) addTracks(watching, hears bool) (err error) {
+	p.connection.OnTrack(func(track *webrtc.TrackRemote, receiver *webrtc.RTPReceiver) {
+		go p.readReports(receiver, track.Kind(), hears)
+		drain(track)
+	})
 	p.connection.OnConnectionStateChange(func(state webrtc.PeerConnectionState) {
 		switch {
 		case state == webrtc.PeerConnectionStateFailed || state == webrtc.PeerConnectionStateClosed:
@@ -85,6 +99,11 @@ func (p *Peer) addTracks(watching bool) (err error) {
 		}
 	})
 	receiveOnly := webrtc.RTPTransceiverInit{Direction: webrtc.RTPTransceiverDirectionRecvonly}
+	if hears {
+		if _, err := p.connection.AddTransceiverFromKind(webrtc.RTPCodecTypeAudio, receiveOnly); err != nil {
+			return err
+		}
+	}
 	if _, err := p.connection.AddTransceiverFromKind(webrtc.RTPCodecTypeVideo, receiveOnly); err != nil || watching {
 		return err
 	}
@@ -99,17 +118,30 @@ func (p *Peer) addTracks(watching bool) (err error) {
 	return nil
 }
 
-// drain pulls a track's packets and reports through the interceptors, which do the work.
-func drain(track *webrtc.TrackRemote, receiver *webrtc.RTPReceiver) {
-	readAll := func(read func([]byte) (int, interceptor.Attributes, error)) {
-		for data := make([]byte, 1500); ; {
-			if _, _, err := read(data); err != nil {
-				return
-			}
+// drain pulls a track's packets through the interceptors, which do the work.
+func drain(track *webrtc.TrackRemote) {
+	for data := make([]byte, 1500); ; {
+		if _, _, err := track.Read(data); err != nil {
+			return
 		}
 	}
-	go readAll(receiver.Read)
-	readAll(track.Read)
+}
+
+// readReports does the same for reports, and keeps those that tie sound to the picture.
+func (p *Peer) readReports(receiver *webrtc.RTPReceiver, kind webrtc.RTPCodecType, hears bool) {
+	latest := &p.sound.video
+	if kind == webrtc.RTPCodecTypeAudio {
+		latest = &p.sound.audio
+	}
+	for {
+		packets, _, err := receiver.ReadRTCP()
+		if err != nil {
+			return
+		}
+		if report, ok := packets[0].(*rtcp.SenderReport); ok && hears {
+			p.post(packetLane, 0, func() { *latest = report })
+		}
+	}
 }
 
 // Offer calls ready on the loop with the offer, once it has all its candidates.
@@ -181,6 +213,7 @@ func (p *Peer) close() {
 	}
 	p.closed = true
 	p.video.close()
+	p.sound.close()
 	// Closing waits for pion's goroutines, and they may wait for the loop.
 	go func() {
 		// SCTP sends the DTLS alert from a goroutine of its own, which Close would race.

@@ -29,10 +29,10 @@ const receiverSSRC = 1
 
 // video is the receiving end of the video track. It lives on the loop.
 type video struct {
-	peer     *Peer
-	ssrc     uint32
-	buffer   buffer
-	decoder  *decode.Decoder
+	peer   *Peer
+	ssrc   uint32
+	buffer buffer
+	screen
 	arrivals *twcc.Recorder
 	// The latest packet, decoded frame and request for a keyframe.
 	heardAt, decodedAt, askedAt time.Duration
@@ -82,8 +82,10 @@ func (v *video) showFrames() {
 	}
 }
 
-// decode starts the decoder at the first frame. It takes megabytes, and most of a crowd never sees one.
-func (v *video) decode(data []byte) (_ *media.I420, err error) {
+// screen starts its decoder at the first frame. It takes megabytes, and most of a crowd never sees one.
+type screen struct{ decoder *decode.Decoder }
+
+func (v *screen) decode(data []byte) (_ *media.I420, err error) {
 	if v.decoder == nil {
 		if v.decoder, err = decode.New(); err != nil {
 			return nil, err
@@ -92,7 +94,7 @@ func (v *video) decode(data []byte) (_ *media.I420, err error) {
 	return v.decoder.Decode(data)
 }
 
-func (v *video) close() {
+func (v *screen) close() {
 	if v.decoder != nil {
 		v.decoder.Close()
 	}

@@ -12,6 +12,7 @@ const (
 	dtls
 	rtcp
 	rtp
+	tcp
 
 	protocolMask = ^Class(0xffff)
 )
@@ -45,6 +46,7 @@ func classify(data []byte) (class Class, bytes int) {
 const (
 	VideoPayload  = 102
 	RepairPayload = 103
+	SoundPayload  = 111
 )
 
 var classNames = map[Class]string{
@@ -52,7 +54,7 @@ var classNames = map[Class]string{
 	dtls | dtlsCipherChange: "handshake", dtls | dtlsAlert: "alert", dtls | dtlsHandshake: "handshake", dtls | dtlsData: "data",
 	rtcp | 200<<8: "sender-report", rtcp | 201<<8: "receiver-report", rtcp | 201<<8 | 1: "receiver-report",
 	rtcp | 205<<8 | 1: "nack", rtcp | 205<<8 | 15: "feedback", rtcp | 206<<8 | 1: "pli",
-	rtp | VideoPayload: "video", rtp | RepairPayload: "rtx",
+	rtp | VideoPayload: "video", rtp | RepairPayload: "rtx", rtp | SoundPayload: "sound", tcp: "tcp",
 }
 
 func (c Class) String() string {

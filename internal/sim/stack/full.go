@@ -2,6 +2,7 @@ package stack
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -69,14 +70,28 @@ func (s *full) Status() session.Status {
 	return status
 }
 
+func (c *Caller) url(path string) string {
+	address := url.URL{Scheme: "http", Host: network.ServerIP.String(), Path: path, RawQuery: url.Values{"label": {c.Name}}.Encode()}
+	return address.String()
+}
+
+func (c *Caller) newRequest(method, path string, body []byte) *http.Request {
+	request := httptest.NewRequest(method, c.url(path), bytes.NewReader(body))
+	request.RemoteAddr = netip.AddrPortFrom(network.ClientIP(c.Client), 50000).String()
+	return request
+}
+
+// fields returns what an offer and a hello have in common.
+func (c *Call) fields(kind string) map[string]any {
+	return map[string]any{"type": kind, "resume_token": c.Resume, "place_token": c.Place, "seed": c.Seed, "inputs": c.Inputs}
+}
+
 // request carries one POST over the caller's link to the handler, and its answer back.
 func (s *full) request(caller Caller, path, mediaType string, body []byte, done func(*httptest.ResponseRecorder)) {
 	up, down := caller.streams()
 	up.Send(func() {
-		address := url.URL{Scheme: "http", Host: network.ServerIP.String(), Path: path, RawQuery: url.Values{"label": {caller.Name}}.Encode()}
-		request := httptest.NewRequest(http.MethodPost, address.String(), bytes.NewReader(body))
+		request := caller.newRequest(http.MethodPost, path, body)
 		request.Header.Set("Content-Type", mediaType)
-		request.RemoteAddr = netip.AddrPortFrom(network.ClientIP(caller.Client), 50000).String()
 		go func() {
 			response := httptest.NewRecorder()
 			s.Handler().ServeHTTP(response, request)
@@ -91,40 +106,43 @@ func (s *full) Post(caller Caller, body []byte, answered func(Answer)) {
 
 func (s *full) offer(caller Caller, body []byte, answered func(answer Answer, sdp string)) {
 	s.request(caller, "/api/webrtc/offer", "application/json", body, func(response *httptest.ResponseRecorder) {
-		var accepted struct {
-			SDP         string
-			SessionID   string `json:"session_id"`
-			ResumeToken string `json:"resume_token"`
-		}
-		if response.Code != http.StatusOK || json.Unmarshal(response.Body.Bytes(), &accepted) != nil {
-			answered(refusalIn(response), "")
-			return
-		}
-		number, _, _ := strings.Cut(accepted.SessionID, "-")
-		id, _ := strconv.Atoi(number)
-		s.sessionIDs[id] = accepted.SessionID
-		answered(Answer{Session: id, ResumeToken: accepted.ResumeToken}, accepted.SDP)
+		answered(s.readAnswer(response.Body.Bytes()))
 	})
+}
+
+// readAnswer takes an answer or a refusal, from either transport.
+func (s *full) readAnswer(body []byte) (_ Answer, sdp string) {
+	var fields struct {
+		Type, SDP   string
+		Code        reply.Code
+		SessionID   string `json:"session_id"`
+		ResumeToken string `json:"resume_token"`
+		PlaceToken  string `json:"place_token"`
+	}
+	if json.Unmarshal(body, &fields) != nil || fields.Type != "answer" {
+		return Answer{Refusal: cmp.Or(fields.Code, reply.Failed)}, ""
+	}
+	number, _, _ := strings.Cut(fields.SessionID, "-")
+	id, _ := strconv.Atoi(number)
+	s.sessionIDs[id] = fields.SessionID
+	return Answer{Session: id, ResumeToken: fields.ResumeToken, PlaceToken: fields.PlaceToken}, fields.SDP
 }
 
 func (s *full) watch(call *Call, offer string, answered func(answer Answer, sdp string)) {
 	path := strings.TrimSuffix("/whep/"+s.sessionIDs[call.Watch], "/")
 	s.request(call.Caller, path, "application/sdp", []byte(offer), func(response *httptest.ResponseRecorder) {
 		if response.Code != http.StatusCreated {
-			answered(refusalIn(response), "")
+			answered(s.readAnswer(response.Body.Bytes()))
 			return
 		}
 		answered(Answer{Session: call.Watch}, response.Body.String())
 	})
 }
 
-func refusalIn(response *httptest.ResponseRecorder) Answer {
-	refusal := reply.Refusal{Code: reply.Failed}
-	_ = json.Unmarshal(response.Body.Bytes(), &refusal) // any other body is a failure too
-	return Answer{Refusal: refusal.Code}
-}
-
 func (s *full) Dial(call Call) (Line, error) {
+	if call.WebSocket {
+		return s.dialSocket(call), nil
+	}
 	host, known := s.hosts[call.Client]
 	if !known {
 		var err error
@@ -133,7 +151,7 @@ func (s *full) Dial(call Call) (Line, error) {
 		}
 		s.hosts[call.Client] = host
 	}
-	peer, err := browser.New(s.loop, call.Lane+2, host, call.Page, call.Watch != 0)
+	peer, err := browser.New(s.loop, call.Lane+2, host, call.Page, call.Watch != 0, call.Sound)
 	if err != nil {
 		return nil, err
 	}
@@ -150,7 +168,9 @@ func (s *full) Dial(call Call) (Line, error) {
 			s.watch(&call, sdp, answered)
 			return
 		}
-		body, _ := json.Marshal(map[string]any{"type": "offer", "sdp": sdp, "resume_token": call.Resume, "inputs": call.Inputs})
+		offer := call.fields("offer")
+		offer["sdp"] = sdp
+		body, _ := json.Marshal(offer)
 		s.offer(call.Caller, body, answered)
 	})
 	if err != nil {

@@ -67,8 +67,14 @@ func (c *Caller) streams() (up, down *link.Stream) {
 // Call asks for a connection.
 type Call struct {
 	Caller
-	Page   Page
-	Resume string
+	Page Page
+	// Resume and Place are tokens from an earlier Answer.
+	Resume, Place string
+	Seed          *uint64
+	// WebSocket chooses that transport over WebRTC. Core fidelity has neither.
+	WebSocket bool
+	// Sound is false for a client that takes none.
+	Sound bool
 	// Inputs are texts and numbers.
 	Inputs map[string]any
 	// Watch is the session to join as a spectator, or 0 to play.
@@ -81,6 +87,7 @@ type Answer struct {
 	Refusal     reply.Code
 	Session     int
 	ResumeToken string
+	PlaceToken  string
 }
 
 // Page is told, on the loop, what happens to a connection.
