@@ -75,9 +75,8 @@ type Record struct {
 	// Frames are the times at which a frame was shown.
 	Frames []time.Duration
 	// Gaps each run from a frame to the next on the same connection, or to the
-	// moment when no more were to be expected. StartUps are those left out
-	// because the stream was still getting under way.
-	Gaps, StartUps []Span
+	// moment when no more were to be expected.
+	Gaps []Span
 	// Wanted is when it wanted video, and InLine when it waited for a place.
 	Wanted, InLine Periods
 }

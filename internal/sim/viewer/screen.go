@@ -14,6 +14,10 @@ import (
 // maxRemembered bounds the presses and frames that a connection keeps track of.
 const maxRemembered = 4096
 
+// startUp is how long the second frame may take without being a freeze. It
+// queues behind the first keyframe, while the sender's rate is still low.
+const startUp = 250 * time.Millisecond
+
 // press is a keydown of a key that the model takes.
 type press struct {
 	*meter.Press
@@ -112,6 +116,10 @@ func (c *connection) endWait() {
 	}
 	c.waiting = false
 	gap := meter.Span{Start: c.shown[len(c.shown)-1].at, End: c.Loop.Now()}
+	if len(c.shown) == 1 && c.Fidelity == scenario.Full && gap.Length() < startUp {
+		c.record.Gaps = append(c.record.Gaps, meter.Span{Start: gap.End, End: gap.End})
+		return
+	}
 	if c.record.Gaps = append(c.record.Gaps, gap); c.record.IsFreeze(gap) {
 		c.tell("had no new frame for %v", rounded(gap.Length()))
 	}
