@@ -128,6 +128,7 @@ export class Server {
     }
     if (response.ok) return response;
     const body = await response.json().catch(() => ({}));
+    if (response.status === 413 && !body.code) throw new Refusal("upload_too_large", "A proxy in front of the server refuses an upload this large.");
     const fromProxy = response.status > 501 ? "unreachable" : "failed";
     throw new Refusal(body.code ?? fromProxy, body.error ?? `The request was answered with status ${response.status}.`, body.reason);
   }

@@ -12,6 +12,8 @@ import { after, every } from "./timers.js";
 const headerBytes = 12;
 const frameKind = 1;
 const soundKind = 2;
+// Proxies limit the size of one message, some to 2 MiB.
+const sliceBytes = 1e6;
 const openLimitMs = 10_000;
 // The server's probes never leave a socket quiet for this long.
 const silenceLimitMs = 10_000;
@@ -53,7 +55,9 @@ export class SocketLink {
         type: "hello", token: server.ticket || undefined, lossless: this.isLossless, watch, ...server.sessionRequest(inputs, place),
         files: files.map(([input, { name, type, size }]) => ({ input, name, media_type: type, size })),
       });
-      for (const [, file] of files) if (file.size > 0) socket.send(file);
+      for (const [, file] of files) {
+        for (let at = 0; at < file.size; at += sliceBytes) socket.send(file.slice(at, at + sliceBytes));
+      }
     };
     /** @type {Message} */
     const answer = await new Promise((resolve, reject) => {

@@ -93,7 +93,8 @@ func TestATicketPlaysInACrossSiteFrameThroughNginx(t *testing.T) {
 	laptop, gpu := twoMachines(t)
 	laptop.blockOutgoing("meta l4proto udp")
 	laptop.blockOutgoing("tcp dport != 443")
-	gpu.serveSound("--token-file", writeFile(t, "token", longToken), "--embed-origins", forwardedPage, "--trusted-proxies", "127.0.0.1")
+	gpu.serveSound("--token-file", writeFile(t, "token", longToken), "--embed-origins", forwardedPage,
+		"--trusted-proxies", "127.0.0.1", "--allowed-hosts", "play.example.com")
 	gpu.nginx()
 	laptop.waitPort(gpuIP + ":443")
 	link := signTicket(t, "--url", "https://play.example.com/play", "--time-limit", "10m")

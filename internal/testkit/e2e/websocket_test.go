@@ -4,10 +4,12 @@ import (
 	"flag"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/worldtick/worldtick/core/model"
+	public "github.com/worldtick/worldtick/core/server"
 )
 
 func TestThePageFallsBackToAWebSocketInTheSamePlace(t *testing.T) {
@@ -33,6 +35,25 @@ func TestThePageFallsBackToAWebSocketInTheSamePlace(t *testing.T) {
 	page.expectTransport("websocket")
 	w.awaitImage(t, "first.png")
 	page.expect("window.sentFile === false")
+}
+
+func TestALargeFileGoesOverAWebSocketInSlices(t *testing.T) {
+	t.Parallel()
+	w, content := newWitness(), strings.Repeat("0123456", 400_000)
+	w.info.StartInputs = []model.StartInput{imageInput}
+	url := w.embed(t, func(config *public.Config) { config.MaxUploadBytes = 4 << 20 })
+	page := startChromium(t).open(url+onlyWebSocket, before(`{
+		const send = WebSocket.prototype.send;
+		WebSocket.prototype.send = function (data) { window.largest = Math.max(window.largest ?? 0, data.size ?? 0); send.call(this, data); };
+	}`))
+	page.waitState("form")
+	page.upload("large.png", content)
+	page.click("#submit")
+	w.await(t, "the whole file", func() bool {
+		file := w.lastStart().Inputs["image"].File
+		return file != nil && string(file.Data) == content
+	})
+	page.expect("largest <= 2 ** 20")
 }
 
 func TestAWebSocketPlaysAndMeasuresToTheGlass(t *testing.T) {
