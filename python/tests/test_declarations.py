@@ -46,7 +46,13 @@ def test_rates_as_people_write_them(fps, text):
         ({"camera": wt.Camera(intrinsics=np.eye(3))}, "fx, fy, cx, cy"),
         ({"camera": wt.Camera(world_scale=0)}, "Camera.world_scale is 0"),
         ({"camera": wt.Camera(start=np.eye(3))}, "give 4x4 finite"),
-        ({"camera": wt.Camera(trace=np.eye(4))}, "give Nx4x4 finite"),
+        ({"camera": wt.Camera(trace=np.eye(4))}, "give Nx4x4 or Nx3x4"),
+        ({"controls": [wt.FileInput("image")]}, "control 'image' is a FileInput"),
+        ({"controls": [wt.IntegerInput("passes", default=1.5)]}, "give whole numbers"),
+        ({"opposed": ["ws", "ad"]}, "a group in Info.opposed is 'ws'"),
+        ({"audio": 48000}, "must be a Audio"),
+        ({"input_policy": "fast"}, "use one of"),
+        ({"unchecked": ["replay"]}, "map each check to a reason"),
     ],
 )
 def test_a_bad_declaration_names_its_field(change, message):

@@ -4,14 +4,15 @@ import base64
 import math
 import mimetypes
 import numbers
-from collections.abc import Collection, Mapping
+import os
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import asdict
 from fractions import Fraction
 from pathlib import Path
-from typing import TypeVar, get_args
+from typing import Any, TypeVar, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from ._info import (
     Audio,
@@ -41,6 +42,8 @@ CHOICES = {
     "input_policy": (None, *get_args(InputPolicy)),
 }
 WARM_UNTIL_SETTLED = -1
+POSES = (4, 4), (3, 4), (16,), (12,)
+LENSES = (4,), (3, 3)
 
 
 def describe(info: Info) -> Body:
@@ -247,22 +250,44 @@ def _camera(camera: Camera) -> Body:
         body[name] = getattr(camera, name)
         if not body[name] > 0:
             raise ValueError(f"Camera.{name} is {body[name]!r}; it must be positive")
+    in_file = isinstance(camera.trace, str | os.PathLike)
     return body | {
-        "start": _numbers("start", camera.start, (4, 4), many=False),
-        "intrinsics": _numbers("intrinsics", camera.intrinsics, (4,), many=False),
-        "trace": _numbers("trace", camera.trace, (4, 4), many=True),
-        "trace_intrinsics": _numbers("trace_intrinsics", camera.trace_intrinsics, (4,), many=True),
+        "start": _numbers("start", camera.start, (4, 4)),
+        "intrinsics": _numbers("intrinsics", camera.intrinsics, (4,)),
+        "trace_file": os.path.abspath(str(camera.trace)) if in_file else "",
+        "trace": None if in_file else _rows("trace", camera.trace, POSES),
+        "trace_intrinsics": _rows("trace_intrinsics", camera.trace_intrinsics, LENSES),
     }
 
 
-def _numbers(name: str, given: ArrayLike | None, shape: tuple[int, ...], *, many: bool) -> object:
+def _array(name: str, given: Any) -> NDArray[np.float64]:
+    array = np.asarray(given.tolist() if hasattr(given, "tolist") else given, dtype=np.float64)
+    if not np.isfinite(array).all():
+        raise ValueError(f"Camera.{name} has a number that is not finite")
+    return array
+
+
+def _numbers(name: str, given: ArrayLike | None, shape: tuple[int, ...]) -> object:
     if given is None:
         return None
-    array = np.asarray(given.tolist() if hasattr(given, "tolist") else given, dtype=np.float64)
-    if (array.shape[1:] if many else array.shape) != shape or not np.isfinite(array).all():
-        wanted = "x".join(map(str, ("N", *shape) if many else shape))
-        meaning = ": fx, fy, cx, cy" if "intrinsics" in name else ""
+    array = _array(name, given)
+    if array.shape != shape:
+        wanted = "x".join(map(str, shape))
+        meaning = ": fx, fy, cx, cy" if name == "intrinsics" else ""
         raise ValueError(
             f"Camera.{name} has shape {array.shape}; give {wanted} finite numbers{meaning}"
         )
-    return (array.reshape(len(array), -1) if many else array.ravel()).tolist()
+    return array.ravel().tolist()
+
+
+def _rows(name: str, given: object, shapes: Sequence[tuple[int, ...]]) -> object:
+    """Flatten each pose or lens. The server checks their values, as it does for render."""
+    if given is None:
+        return None
+    array = _array(name, given)
+    if shapes is LENSES and array.shape in LENSES:
+        array = array[None]
+    if array.shape[1:] not in shapes or not len(array):
+        wanted = " or ".join("x".join(map(str, ("N", *shape))) for shape in shapes)
+        raise ValueError(f"Camera.{name} has shape {array.shape}; give {wanted} numbers")
+    return array.reshape(len(array), -1).tolist()

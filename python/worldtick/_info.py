@@ -70,10 +70,13 @@ class Camera:
     """fx, fy, cx, cy in pixels. The default is scaled to the model's size."""
     world_scale: float = 1.0
     """Divides the translation of each pose."""
-    trace: ArrayLike | None = None
-    """Fixed poses, Nx4x4, one for each input frame, in place of live input."""
+    trace: ArrayLike | os.PathLike[str] | None = None
+    """Fixed poses, one for each input frame, in place of live input.
+
+    Give Nx4x4, Nx3x4, Nx16 or Nx12 numbers, or the path of a .npy, text or RealEstate10K file.
+    """
     trace_intrinsics: ArrayLike | None = None
-    """Nx4, to go with `trace`."""
+    """fx, fy, cx, cy or a 3x3 matrix: one for each pose of `trace`, or one for all."""
 
 
 @dataclass(frozen=True)

@@ -186,7 +186,7 @@ class RingCache:
             raise RuntimeError("after rewind, write the chunk again before you read the cache")
         if (self._indexed_on_device or _capturing()) and length < self.sink + self.window:
             raise RuntimeError(
-                "this graph cannot grow with the cache; use padded and mask, or fill the cache first"
+                "this graph cannot grow with the cache; use padded and mask, or fill it first"
             )
         return length
 

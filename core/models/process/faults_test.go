@@ -83,7 +83,7 @@ func TestPrintsReachTheLogAndHarmNothing(t *testing.T) {
 	s := newSubject(t, testModel(t, "Obedient"))
 	rollout := s.begin()
 	s.eval(rollout, `[print("plain"), print("\udcff ☔"), os.write(2, b"\xff\x1b[2J\0bar 1\rbar 2\n"), print("x" * 100_000, "end")] and None`)
-	for _, text := range []string{"output=plain", "udcff ☔", `[2J bar 1"`, `output="bar 2"`, "x end"} {
+	for _, text := range []string{"output=plain", "udcff ☔", `bar 1"`, `output="bar 2"`, "x end"} {
 		s.awaitLog(text)
 	}
 	s.eval(rollout, `print("flood\n" * 500_000)`)

@@ -93,6 +93,9 @@ func (m *remoteModel) Describe(ctx context.Context) (model.Info, error) {
 	if err := w.call(ctx, call{kind: "describe", result: &description}); err != nil {
 		return model.Info{}, err
 	}
+	if err := description.ReadTrace(); err != nil {
+		return model.Info{}, model.Fatal(err)
+	}
 	m.info, m.fresh = description.Info(), true
 	if description.Assets != "" {
 		// Unlike os.DirFS, a root follows no link out of its folder.
@@ -127,6 +130,9 @@ func (m *remoteModel) Start(ctx context.Context, start model.Start) (model.Rollo
 	body, files := wire.NewStart(r.id, start)
 	if err := w.call(ctx, call{kind: "start", body: body, attachment: files, result: &r.state}); err != nil {
 		return nil, err
+	}
+	if err := r.state.Tailoring.ReadTrace(); err != nil {
+		return nil, model.Fatal(errors.Join(err, r.Close()))
 	}
 	return r.withHooks(), nil
 }

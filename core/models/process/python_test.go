@@ -23,7 +23,8 @@ func run(t *testing.T, dir string, env []string, command ...string) string {
 
 func TestThePythonPackage(t *testing.T) {
 	t.Parallel()
-	run(t, "python", nil, needs.Python(t, "pytest", "torch"), "-m", "pytest", "-q", "-p", "no:cacheprovider")
+	python := needs.Python(t, "pytest", "torch", "gymnasium", "pygame", "vizdoom")
+	run(t, "python", []string{"WORLDTICK_BIN=" + needs.Programs(t)}, python, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 }
 
 func TestTheTorchCachePassesTheVectors(t *testing.T) {

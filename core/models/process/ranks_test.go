@@ -10,9 +10,11 @@ import (
 	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
-func torchrun(t *testing.T, script ...string) *subject {
+func torchrun(t *testing.T, script ...string) *subject { return torchrunWith(t, "2", script...) }
+
+func torchrunWith(t *testing.T, ranks string, script ...string) *subject {
 	command := []string{
-		needs.Python(t, "torch"), "-m", "torch.distributed.run", "--nproc-per-node=2", "--standalone", "--local-addr=127.0.0.1",
+		needs.Python(t, "torch"), "-m", "torch.distributed.run", "--nproc-per-node=" + ranks, "--standalone", "--local-addr=127.0.0.1",
 		"--log-dir=" + t.TempDir(),
 	}
 	return newSubject(t, process.Options{Command: append(command, script...), Env: []string{"CUDA_VISIBLE_DEVICES="}})
@@ -97,6 +99,21 @@ func TestACounterOutOfStepIsAnError(t *testing.T) {
 	if text := "rank 1 is out of step: it expected signal number 4 and got number 41"; !strings.Contains(s.log.String(), text) {
 		t.Errorf("the log lacks %q", text)
 	}
+}
+
+func TestOneRankHasAProcessGroup(t *testing.T) {
+	t.Parallel()
+	s := torchrunWith(t, "1", "testdata/models.py", "Ranked")
+	same(t, 1, len(byRank(s.eval(s.begin(), "None"), 0)))
+}
+
+// NCCL returns from a collective once it is queued, as gloo does with async_op.
+func TestAnOrphanedCollectiveEndsTheWorker(t *testing.T) {
+	t.Parallel()
+	s := torchrun(t, "testdata/models.py", "Ranked")
+	_, err := s.begin().Step(t.Context(), obey("1 / 0 if dist.get_rank() else dist.all_reduce(torch.ones(4), async_op=True) and None"))
+	wantFatal(t, err, "was lost")
+	_ = s.awaitLoss()
 }
 
 func TestAnExceptionIsFoundBeforeTorchrunsReport(t *testing.T) {

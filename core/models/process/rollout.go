@@ -53,7 +53,9 @@ func (r *rollout) NextInputFrames() int { return or(r.state.Next.InputFrames, r.
 
 func (r *rollout) SteadyOutputFrames() int { return or(r.state.Next.SteadyOutputFrames, r.info.Frames) }
 
-func (r *rollout) Tailor(declared input.Spec) input.Spec { return r.state.Tailoring.Apply(declared) }
+func (r *rollout) Tailor(declared input.Spec) input.Spec {
+	return r.state.Tailoring.Apply(declared, r.info.Width, r.info.Height)
+}
 
 func (r *rollout) Step(ctx context.Context, step *model.Step) (model.Chunk, error) {
 	s := &stepping{rollout: r, step: step}

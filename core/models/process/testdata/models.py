@@ -161,6 +161,69 @@ class Obedient(wt.Model):
         return eval(step.prompt or "grey(step.index)")
 
 
+class Counter(wt.Rollout):
+    """Counts its steps, and can take one back."""
+
+    def __init__(self, seed):
+        self.count = seed
+
+    def rewind(self):
+        self.count -= 1
+
+
+class Controlled(wt.Model):
+    """Steps only in batches. Each prompt is an expression that gives its rollout's result."""
+
+    info = dataclasses.replace(
+        SMALL,
+        keys={"control": "Duck", "mouse_left": "Fire"},
+        opposed=[],
+        mouse=True,
+        pointer=True,
+        gamepad=True,
+        live_prompt=True,
+        controls=[
+            wt.NumberInput("guidance", default=5, between=(1, 9), step=0.5),
+            wt.IntegerInput("passes", "Passes", default=2**53 + 1),
+            wt.SwitchInput("fog"),
+            wt.ChoiceInput("style", choices=["oil", "ink"]),
+            wt.TextInput("avoid", default="blur"),
+        ],
+        audio=wt.Audio(rate=16000, channels=2),
+        input_policy="rewind",
+        unchecked={"blank": "it is grey"},
+        max_rollouts=3,
+        max_batch=3,
+    )
+
+    def reset(self, start):
+        return Counter(start.seed)
+
+    def step_batch(self, rollouts, steps):
+        for rollout, step in zip(rollouts, steps, strict=True):
+            rollout.count += 1
+            step.fields["counts"] = [rollout.count]
+            if "RANK" in os.environ:
+                step.fields["counts"] *= dist.get_world_size()
+                dist.all_gather_object(step.fields["counts"], rollout.count)
+            step.fields["batch"] = len(steps)
+        return [eval(step.prompt) for step in steps]
+
+
+class Accelerated(Obedient):
+    """Has its CPU tensors treated as an accelerator's. Its size is odd."""
+
+    info = dataclasses.replace(SMALL, width=37, height=21, range=os.environ.get("RANGE", "auto"))
+
+    def load(self):
+        wt._writer.on_accelerator = torch.is_tensor
+
+
+class Traced(Obedient):
+    def __init__(self):
+        self.info = dataclasses.replace(SMALL, camera=eval(sys.argv[2]))
+
+
 class Finite(Obedient):
     info = dataclasses.replace(Obedient.info, steps=2)
 
@@ -228,6 +291,25 @@ def ramp():
     return np.arange(2 * 4 * 6 * 3).reshape(2, 4, 6, 3)
 
 
+def noise(*shape):
+    """Mostly in -1..1, and the same each time."""
+    return torch.randn(shape, generator=torch.Generator().manual_seed(1)) * 0.7
+
+
+def break_the_device():
+    """Make CUDA seem to be in use, and to have failed."""
+    torch.cuda.is_initialized = lambda: True
+    torch.cuda.synchronize = lambda: throw(RuntimeError("CUDA error: illegal memory access"))
+
+
+class FailsInTheCopy:
+    shape = (2, 4, 6, 3)
+
+    def get(self):
+        break_the_device()
+        torch.cuda.synchronize()
+
+
 def find(kind):
     return next(one for one in gc.get_objects() if type(one) is kind)
 
@@ -263,6 +345,7 @@ if "torch" in sys.argv:
 if "RANK" in os.environ:
     from datetime import timedelta
 
+    import torch
     import torch.distributed as dist
 
     if "impatient" in sys.argv:

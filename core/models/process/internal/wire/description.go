@@ -3,10 +3,12 @@ package wire
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/timeline"
+	"github.com/worldtick/worldtick/internal/config/poses"
 )
 
 // Description is the result of "describe".
@@ -87,15 +89,18 @@ type defaultFile struct {
 }
 
 type camera struct {
-	MoveSpeed       float64      `json:"move_speed"`
-	TurnSpeed       float64      `json:"turn_speed"`
-	LookSpeed       float64      `json:"look_speed"`
-	Axes            input.Axes   `json:"axes"`
-	Start           input.Pose   `json:"start"`
-	Intrinsics      lens         `json:"intrinsics"`
-	WorldScale      float64      `json:"world_scale"`
-	Trace           []input.Pose `json:"trace"`
-	TraceIntrinsics []lens       `json:"trace_intrinsics"`
+	MoveSpeed       float64     `json:"move_speed"`
+	TurnSpeed       float64     `json:"turn_speed"`
+	LookSpeed       float64     `json:"look_speed"`
+	Axes            input.Axes  `json:"axes"`
+	Start           input.Pose  `json:"start"`
+	Intrinsics      lens        `json:"intrinsics"`
+	WorldScale      float64     `json:"world_scale"`
+	Trace           [][]float64 `json:"trace"`
+	TraceFile       string      `json:"trace_file"`
+	TraceIntrinsics [][]float64 `json:"trace_intrinsics"`
+	// checked is what ReadTrace made of those three.
+	checked poses.Trace
 }
 
 // lens is fx, fy, cx and cy.
@@ -112,7 +117,7 @@ func (d *Description) Info() model.Info {
 		Input: d.Apply(input.Spec{
 			Keys: d.Keys, Needs: d.Needs, Opposed: d.Opposed,
 			Mouse: d.Mouse, Pointer: d.Pointer, Gamepad: d.Gamepad, LivePrompt: d.LivePrompt,
-		}),
+		}, d.Width, d.Height),
 		MaxRollouts: d.MaxRollouts, WarmupChunks: d.WarmupChunks, AutoStart: d.AutoStart, StayOpen: d.StayOpen,
 		Audio: d.Audio, InputPolicy: input.Policy(d.InputPolicy), Rewinds: d.Rewinds, MaxBatch: 1, Unchecked: d.Unchecked,
 	}
@@ -132,8 +137,25 @@ func (d *Description) Info() model.Info {
 	return info
 }
 
-// Apply returns spec with the parts that t gives.
-func (t *Tailoring) Apply(spec input.Spec) input.Spec {
+// ReadTrace reads and checks the camera's trace, if there is one. Call it before Apply.
+func (t *Tailoring) ReadTrace() (err error) {
+	c := t.Camera
+	if c == nil {
+		return nil
+	}
+	if c.TraceFile == "" {
+		c.checked, err = poses.New(c.Trace, c.TraceIntrinsics)
+	} else if c.checked, err = poses.Read(c.TraceFile); err == nil {
+		c.checked, err = c.checked.WithIntrinsics(c.TraceIntrinsics)
+	}
+	if err != nil {
+		return fmt.Errorf("the camera's trace: %w", err)
+	}
+	return nil
+}
+
+// Apply returns spec with the parts that t gives, for a model of that size.
+func (t *Tailoring) Apply(spec input.Spec, width, height int) input.Spec {
 	if t.Prompt != nil {
 		spec.BasePrompt = *t.Prompt
 	}
@@ -143,11 +165,9 @@ func (t *Tailoring) Apply(spec input.Spec) input.Spec {
 	if c := t.Camera; c != nil {
 		spec.Camera = input.CameraSpec{
 			MoveSpeed: c.MoveSpeed, TurnSpeed: c.TurnSpeed, LookSpeed: c.LookSpeed, Axes: c.Axes, Start: c.Start,
-			Intrinsics: c.Intrinsics.intrinsics(), WorldScale: c.WorldScale, Trace: c.Trace,
+			Intrinsics: c.Intrinsics.intrinsics(), WorldScale: c.WorldScale,
 		}
-		for _, l := range c.TraceIntrinsics {
-			spec.Camera.TraceIntrinsics = append(spec.Camera.TraceIntrinsics, l.intrinsics())
-		}
+		c.checked.ApplyTo(&spec.Camera, width, height)
 	}
 	return spec
 }
