@@ -14,7 +14,20 @@ from PIL import Image, ImageOps
 import worldtick
 
 WIDTH, HEIGHT = 640, 360
+FORMATS = {f"image/{name.lower()}": name for name in ("PNG", "JPEG", "WEBP", "GIF", "BMP", "TIFF")}
 TINTS = {"at dusk": (1.0, 0.7, 0.5), "at night": (0.3, 0.4, 0.7)}
+
+
+def read_picture(data: bytes) -> Image.Image:
+    """Return an upload as upright 8-bit RGB on white. Of an animation it takes the first frame."""
+    try:
+        picture = ImageOps.exif_transpose(Image.open(io.BytesIO(data), "r", [*FORMATS.values()]))
+    except OSError as error:
+        raise ValueError(f"the first image must be one of {', '.join(FORMATS.values())}") from error
+    if picture.mode.startswith("I"):  # Pillow would clip 16-bit grey to white, not scale it.
+        picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
+    white = Image.new("RGBA", picture.size, "white")
+    return Image.alpha_composite(white, picture.convert("RGBA")).convert("RGB")
 
 
 class Flight(worldtick.Rollout):
@@ -43,6 +56,9 @@ class Flight(worldtick.Rollout):
         step.fields["prompt"] = step.prompt
         return np.stack([self.view(pose) for pose in step.poses])
 
+    def rewind(self) -> None:
+        """Undo nothing: a frame depends only on its pose and prompt."""
+
     def view(self, pose: NDArray[np.float32]) -> NDArray[np.uint8]:
         """Zoom as the camera moves forward, and pan as it turns or slides."""
         right, _, forward = pose[:3, 3]
@@ -65,7 +81,7 @@ class ImageToVideo(worldtick.Model):
         layout="thwc",
         camera=worldtick.Camera(),
         start_inputs=[
-            worldtick.FileInput("image", "First image", accept="image/*", required=True),
+            worldtick.FileInput("image", "First image", accept=",".join(FORMATS), required=True),
             worldtick.TextInput("prompt", "Prompt", default="a landscape"),
             worldtick.NumberInput("speed", "Speed", default=0.8, between=(0.1, 5)),
         ],
@@ -75,13 +91,9 @@ class ImageToVideo(worldtick.Model):
     def reset(self, start: worldtick.Start) -> Flight:
         upload = start.file("image")
         assert upload, "a required input is always there"
-        try:
-            opened = Image.open(io.BytesIO(upload.data), formats=["PNG", "JPEG", "WEBP"])
-            picture = ImageOps.exif_transpose(opened).convert("RGB")
-        except OSError as error:
-            raise ValueError("the first image must be a PNG, JPEG or WebP file") from error
-        fitted = ImageOps.fit(picture, (WIDTH, HEIGHT))
-        return Flight(fitted, start.text("prompt")[:900], start.number("speed"))
+        picture = ImageOps.fit(read_picture(upload.data), (WIDTH, HEIGHT))
+        return Flight(picture, start.text("prompt")[:9000], start.number("speed"))
 
 
-worldtick.serve(ImageToVideo())
+if __name__ == "__main__":
+    worldtick.serve(ImageToVideo())

@@ -22,6 +22,7 @@ class Stripes(worldtick.Model):
         fps=16,
         frames=4,
         layout="tchw",
+        keys={"w": "Forward", "s": "Back", "a": "Turn left", "d": "Turn right"},
         camera=worldtick.Camera(),
     )
 
@@ -43,4 +44,5 @@ class Stripes(worldtick.Model):
         return torch.cat(stripes, dim=2)
 
 
-worldtick.serve(Stripes())
+if __name__ == "__main__":
+    worldtick.serve(Stripes())

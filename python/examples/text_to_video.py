@@ -2,8 +2,8 @@
 
 worldtick serve -- python text_to_video.py
 
-The prompt only seeds the clouds. What matters is the shape: no keys, a start without input,
-a short first chunk, a decoder that lags behind, and a route of its own.
+The prompt and the seed only pick the clouds. What matters is the shape: no keys, a start without
+input, a short first chunk, a decoder that lags behind, and a route of its own.
 """
 
 import zlib
@@ -37,7 +37,7 @@ class TextToVideo(worldtick.Model):
 
     def reset(self, start: worldtick.Start) -> None:
         self.prompt = start.text("prompt")
-        chance = np.random.default_rng(zlib.crc32(self.prompt.encode()))
+        chance = np.random.default_rng([start.seed, zlib.crc32(self.prompt.encode())])
         self.waves = chance.uniform(-1, 1, (4, 3, 1, 1)).astype(np.float32)
         self.made = self.decoded = 0
 
@@ -63,4 +63,5 @@ class TextToVideo(worldtick.Model):
         return None
 
 
-worldtick.serve(TextToVideo())
+if __name__ == "__main__":
+    worldtick.serve(TextToVideo())

@@ -15,7 +15,7 @@ import torch
 from torch import Tensor, nn
 
 # The Go binary embeds this folder, so both versions read the same files.
-ASSETS = Path(__file__).resolve().parents[5] / "internal/models/tiny/assets"
+ASSETS = Path(__file__).resolve().parents[2] / "internal/models/tiny/assets"
 
 SINK, WINDOW, CHUNK = 3, 10, 3
 LAYERS, WIDTH, HEADS = 3, 64, 4
@@ -43,8 +43,8 @@ def rule_tokens(rules: Tensor) -> Tensor:
 def attention(
     queries: Tensor, keys: Tensor, values: Tensor, bias: Tensor, distances: Tensor
 ) -> Tensor:
-    """Attend by a table of distances [queries, keys], in which a negative one hides its key."""
-    offsets = bias[:, distances.clamp(min=0)].masked_fill(distances < 0, -torch.inf)
+    """Attend by a table of distances [..., queries, keys]. A negative one hides its key."""
+    offsets = bias[:, distances.clamp(min=0)].masked_fill(distances < 0, -torch.inf).movedim(0, -3)
     scores: Tensor = queries @ keys.transpose(-1, -2) * (WIDTH // HEADS) ** -0.5
     return (scores + offsets).softmax(dim=-1) @ values
 

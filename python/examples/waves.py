@@ -6,7 +6,14 @@ import worldtick
 
 
 class Waves(worldtick.Model):
-    info = worldtick.Info(name="waves", width=640, height=360, fps=24, frames=4, layout="tchw")
+    info = worldtick.Info(
+        name="waves",
+        width=640,
+        height=360,
+        fps=24,
+        frames=4,
+        keys={"w": "Up", "a": "Left", "s": "Down", "d": "Right"},
+    )
 
     def reset(self, start: worldtick.Start) -> None:
         self.x, self.y, self.time = torch.arange(640) - 320, torch.arange(360)[:, None] - 180, 0
@@ -21,4 +28,5 @@ class Waves(worldtick.Model):
         return torch.stack(frames)  # in -1..1, on any device
 
 
-worldtick.serve(Waves())
+if __name__ == "__main__":
+    worldtick.serve(Waves())
