@@ -21,6 +21,8 @@ func TestReportWritesAPageButNeverOverTheProfile(t *testing.T) {
 		says   string
 	}{
 		{[]string{path, "--html", path}, 2, "would overwrite the profile"},
+		{[]string{"-", "--html", path}, 2, "would overwrite the profile"},
+		{[]string{path, path}, 0, "B is "},
 		{[]string{path + ".missing"}, 2, "profile.jsonl.missing"},
 		{[]string{path, "--html", path + ".html"}, 0, "Session 1"},
 	} {

@@ -107,7 +107,7 @@ func explain(err error) string {
 }
 
 func (p *Profile) warn(line int, text string) {
-	p.Warnings = append(p.Warnings, fmt.Sprintf("%s:%d: %s", p.Name, line, text))
+	p.Warnings = append(p.Warnings, fmt.Sprintf("%s:%d: %s", printable(p.Name), line, text))
 }
 
 func (p *Profile) add(r *record, line int) error {

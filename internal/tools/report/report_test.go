@@ -59,7 +59,7 @@ func show(t *testing.T, text string) (tables, page string, warnings []string) {
 		t.Fatal(err)
 	}
 	var printed, html strings.Builder
-	if profile.WriteTables(&printed) != nil || profile.WriteHTML(&html) != nil {
+	if whole := report.Of(profile); whole.WriteTables(&printed) != nil || whole.WriteHTML(&html) != nil {
 		t.Fatal("cannot write the report")
 	}
 	return printed.String(), html.String(), profile.Warnings
@@ -149,11 +149,11 @@ func TestThePageStandsAloneAndTextStaysText(t *testing.T) {
 	if strings.Contains(tables, "\x1b") || !strings.Contains(page, "&lt;script") {
 		t.Errorf("the label was not kept as text:\n%s", tables)
 	}
-	if found := regexp.MustCompile(`<script|<link|<img|url\(|https?:|NaN|ZgotmplZ`).FindString(page); found != "" {
+	if found := regexp.MustCompile(`<script|<link|<img|url\(|(href|src)="|NaN|ZgotmplZ`).FindString(page); found != "" {
 		t.Errorf("the page holds %q", found)
 	}
 	// The one displayed input took 1000 ms of 1000, at 3.5 s of 4; 60% of it was the window.
-	for _, want := range []string{`d="M385.0 -200.0h0"`, "width: 60%"} {
+	for _, want := range []string{`d="M250.2 0.0h0"`, "width: 60%"} {
 		if !strings.Contains(page, want) {
 			t.Errorf("the page lacks %s", want)
 		}
@@ -161,7 +161,7 @@ func TestThePageStandsAloneAndTextStaysText(t *testing.T) {
 }
 
 func TestALabelStaysOnItsLineAndKeepsItsEmoji(t *testing.T) {
-	for label, want := range map[string]string{`a\tb\nc`: "a b c, pattern", "👨\u200d🎨": "👨\u200d🎨, pattern", "": "pattern"} {
+	for label, want := range map[string]string{`a\tb\nc`: "a b c, pattern", `\u001b[31mred\u001b]0;title\u0007`: "red, pattern", "👨\u200d🎨": "👨\u200d🎨, pattern", "": "pattern"} {
 		if tables, _, _ := show(t, strings.Replace(sample(t), "zoë", label, 1)); !strings.HasPrefix(tables, "Session 1: "+want) {
 			t.Errorf("%q gave\n%s", label, tables)
 		}
@@ -177,8 +177,37 @@ func TestALongSessionKeepsItsSpikeOnASmallPage(t *testing.T) {
 		}
 		fmt.Fprintf(&text, `{"schema_version":1,"phase":"model_step","time_ns":%d,"duration_s":%v}`+"\n", i*1e6, seconds)
 	}
-	if _, page, _ := show(t, text.String()); len(page) > 50_000 || !strings.Contains(page, " -200.0h0") {
+	if _, page, _ := show(t, text.String()); len(page) > 50_000 || !strings.Contains(page, " 0.0h0") {
 		t.Errorf("the page has %d bytes, or no dot at the top", len(page))
+	}
+}
+
+func TestTwoProfilesAreComparedOnOneScale(t *testing.T) {
+	lines := strings.SplitAfter(sample(t), "\n")
+	slow := lines[0] + lines[7]
+	quick := strings.NewReplacer(`"duration_s": 1.0`, `"duration_s": 0.5`, `"window_wait_s": 0.6`, `"window_wait_s": 0.1`).Replace(slow)
+	var profiles []*report.Profile
+	for i, text := range []string{slow, quick} {
+		profile, err := report.Read(fmt.Sprint("run", i), strings.NewReader(text))
+		if err != nil {
+			t.Fatal(err)
+		}
+		profiles = append(profiles, profile)
+	}
+	compared, err := report.Compare(profiles)
+	var tables, page strings.Builder
+	if err != nil || compared.WriteTables(&tables) != nil || compared.WriteHTML(&page) != nil {
+		t.Fatal(err)
+	}
+	const want = `input_to_display\n +A +1 +1000.0 .*\n +B +1 +500.0 .*\n +B - A +-500.0 .*\n +input_to_display: window_wait\n`
+	if !regexp.MustCompile(want).MatchString(tables.String()) || !strings.Contains(tables.String(), "B is run1") {
+		t.Error(tables.String())
+	}
+	// The quick run's window is a tenth of the slow run's whole, and its dot is half way up.
+	for _, want := range []string{"width: 60%", "width: 10%", " 0.0h0", " 85.0h0"} {
+		if !strings.Contains(page.String(), want) {
+			t.Errorf("the page lacks %s", want)
+		}
 	}
 }
 
@@ -195,7 +224,7 @@ func FuzzRead(f *testing.F) {
 			return
 		}
 		var tables strings.Builder
-		if profile.WriteTables(&tables) != nil || profile.WriteHTML(io.Discard) != nil || strings.Contains(tables.String(), "\x1b") {
+		if whole := report.Of(profile); whole.WriteTables(&tables) != nil || whole.WriteHTML(io.Discard) != nil || strings.Contains(tables.String(), "\x1b") {
 			t.Fatal("a profile that was read cannot be shown safely")
 		}
 	})

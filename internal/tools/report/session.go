@@ -3,6 +3,7 @@ package report
 import (
 	"cmp"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -59,10 +60,12 @@ func (s *Session) metric(phase, stage string) (*metric, error) {
 	}
 	m := &metric{phase: phase, stage: stage}
 	s.metrics = append(s.metrics, m)
-	slices.SortFunc(s.metrics, func(a, b *metric) int {
-		return cmp.Or(rank(a.phase)-rank(b.phase), cmp.Compare(a.phase, b.phase), rank(a.stage)-rank(b.stage), cmp.Compare(a.stage, b.stage))
-	})
+	slices.SortFunc(s.metrics, inOrder)
 	return m, nil
+}
+
+func inOrder(a, b *metric) int {
+	return cmp.Or(rank(a.phase)-rank(b.phase), cmp.Compare(a.phase, b.phase), rank(a.stage)-rank(b.stage), cmp.Compare(a.stage, b.stage))
 }
 
 func (m *metric) name() string { return printable(cmp.Or(m.stage, m.phase)) }
@@ -83,10 +86,10 @@ func (m *metric) mean() (mean float64) {
 	return mean / float64(len(m.points))
 }
 
-// sections returns the sessions, and after several of them their records together.
-func (p *Profile) sections() []*Session {
+// pooled returns all sessions' records together, unless they are too unlike each other.
+func (p *Profile) pooled() (*Session, error) {
 	if len(p.Sessions) == 1 {
-		return p.Sessions
+		return p.Sessions[0], nil
 	}
 	all := &Session{Ended: true}
 	for _, s := range p.Sessions {
@@ -94,13 +97,13 @@ func (p *Profile) sections() []*Session {
 		all.Undelivered += s.Undelivered
 		for _, m := range s.metrics {
 			pooled, err := all.metric(m.phase, m.stage)
-			if err != nil { // Sessions so unlike each other have no total.
-				return p.Sessions
+			if err != nil {
+				return nil, err
 			}
 			pooled.points = append(pooled.points, m.points...)
 		}
 	}
-	return append(slices.Clip(p.Sessions), all)
+	return all, nil
 }
 
 // Title names the session and what it ran.
@@ -137,26 +140,31 @@ type Row struct {
 
 var columns = []string{"count", "min", "p50", "p90", "p99", "max", "mean"}
 
-// Rows gives exact figures from the records, unless a summary counts more inputs than they do.
+// Rows has one line for each phase and stage.
 func (s *Session) Rows() (rows []Row) {
 	for _, m := range s.metrics {
-		figures := []string{"0", "-", "-", "-", "-", "-", "-"}
-		if m.summaryKnowsMore() {
-			about := ""
-			if m.summary.Approximate {
-				about = "~"
-			}
-			figures[0], figures[5] = fmt.Sprint(*m.summary.Count), milliseconds(*m.summary.Max)
-			figures[2], figures[3] = about+milliseconds(*m.summary.Median), about+milliseconds(*m.summary.P90)
-		} else if sorted := m.sorted(); len(sorted) > 0 {
-			figures[0], figures[6] = fmt.Sprint(len(sorted)), milliseconds(m.mean())
-			for i, q := range []float64{0, 0.5, 0.9, 0.99, 1} {
-				figures[1+i] = milliseconds(quantile.Of(sorted, q))
-			}
-		}
-		rows = append(rows, Row{m.name(), m.stage != "", figures})
+		rows = append(rows, Row{m.name(), m.stage != "", m.figures()})
 	}
 	return rows
+}
+
+// figures are exact and from the records, unless a summary counts more inputs than they do.
+func (m *metric) figures() []string {
+	figures := []string{"0", "-", "-", "-", "-", "-", "-"}
+	if m.summaryKnowsMore() {
+		about := ""
+		if m.summary.Approximate {
+			about = "~"
+		}
+		figures[0], figures[5] = fmt.Sprint(*m.summary.Count), milliseconds(*m.summary.Max)
+		figures[2], figures[3] = about+milliseconds(*m.summary.Median), about+milliseconds(*m.summary.P90)
+	} else if sorted := m.sorted(); len(sorted) > 0 {
+		figures[0], figures[6] = fmt.Sprint(len(sorted)), milliseconds(m.mean())
+		for i, q := range []float64{0, 0.5, 0.9, 0.99, 1} {
+			figures[1+i] = milliseconds(quantile.Of(sorted, q))
+		}
+	}
+	return figures
 }
 
 func (m *metric) summaryKnowsMore() bool { return m.summary != nil && *m.summary.Count > len(m.points) }
@@ -193,5 +201,8 @@ func printable(text string) string {
 			return ' '
 		}
 		return unicode.ReplacementChar
-	}, text)
+	}, terminalCode.ReplaceAllString(text, ""))
 }
+
+// terminalCode matches a colour, a movement of the cursor or a window's title.
+var terminalCode = regexp.MustCompile(`(\x1b\[|\x{9b})[0-?]*[ -/]*[@-~]|\x1b\][^\a\x1b]*(\a|\x1b\\)`)

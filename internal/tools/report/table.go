@@ -4,13 +4,14 @@ import (
 	"bufio"
 	"fmt"
 	"io"
+	"strings"
 	"unicode/utf8"
 )
 
-// WriteTables prints one table for each session.
-func (p *Profile) WriteTables(out io.Writer) error {
+// WriteTables prints each section's table.
+func (r *Report) WriteTables(out io.Writer) error {
 	w := bufio.NewWriter(out)
-	for i, s := range p.sections() {
+	for i, s := range r.sections {
 		if i > 0 {
 			fmt.Fprintln(w)
 		}
@@ -37,10 +38,11 @@ func writeRows(w io.Writer, rows []Row) {
 		}
 	}
 	for _, row := range rows {
-		fmt.Fprintf(w, "  %-*s", nameWidth, row.Name)
+		var text strings.Builder
+		fmt.Fprintf(&text, "  %-*s", nameWidth, row.Name)
 		for _, figure := range row.Figures {
-			fmt.Fprintf(w, "  %*s", figureWidth, figure)
+			fmt.Fprintf(&text, "  %*s", figureWidth, figure)
 		}
-		fmt.Fprintln(w)
+		fmt.Fprintln(w, strings.TrimRight(text.String(), " "))
 	}
 }
