@@ -54,6 +54,8 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, at place) error {
 		return nil
 	case t.Kind() == reflect.Pointer:
 		return d.value(node, unshare(target), at)
+	case t.Kind() == reflect.Interface:
+		return d.untyped(node, target, at)
 	case isScalar(t):
 		return d.scalar(node, target, at)
 	case t.Kind() == reflect.Struct:
@@ -62,6 +64,21 @@ func (d *decoder) value(node *yaml.Node, target reflect.Value, at place) error {
 		return d.named(node, target, at)
 	}
 	return d.list(node, target, at)
+}
+
+// untyped decodes a value as a string, and a list as []any.
+func (d *decoder) untyped(node *yaml.Node, target reflect.Value, at place) error {
+	value := fresh(reflect.TypeFor[string]())
+	switch node.Kind {
+	case yaml.MappingNode:
+		return d.fail(at, errors.New("expected one value or a list, not keys with values"))
+	case yaml.SequenceNode:
+		value = fresh(reflect.TypeFor[[]any]())
+	default:
+	}
+	err := d.value(node, value, at)
+	target.Set(value)
+	return err
 }
 
 // unshare points a pointer at a copy of its value, or at a new one, so that

@@ -53,6 +53,8 @@ func encodeValue(value, defaults reflect.Value) *yaml.Node {
 		return encodeValue(value.Elem(), fresh(t.Elem()))
 	case t.Kind() == reflect.Pointer:
 		return encodeValue(value.Elem(), defaults.Elem())
+	case t.Kind() == reflect.Interface:
+		return encodeValue(value.Elem(), fresh(value.Elem().Type()))
 	case isScalar(t):
 		return scalarNode(scalarText(value))
 	case t.Kind() == reflect.Struct:
@@ -134,7 +136,7 @@ var plainText = regexp.MustCompile(`^-?[\w/.]([\w/.%<>=!;'() +-]*[\w/.%)])?$`)
 
 func scalarNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToValidUTF8(text, "\ufffd")}
-	if !plainText.MatchString(text) || isNull(node) {
+	if !plainText.MatchString(text) || strings.EqualFold(text, "null") {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

@@ -1,7 +1,7 @@
 // Package strictyaml reads YAML into structs, forgiving about spelling and
 // strict about meaning. Letter case and "300 ms" are understood. An unknown or
 // repeated key, a bare number for a duration and a second document are errors
-// that name the file, the line and the cure.
+// that name the file, the line and the fix.
 //
 // What the target holds beforehand is the default. Fields need a yaml tag:
 //
@@ -11,6 +11,8 @@
 //	`yaml:",key"`           a string that names an element, so that its slice is written as a mapping
 //	`choices:"a,b"`         the values that a string may take, in any letter case
 //	`most:"1000"`           how many names a mapping may have, checked before their values are read
+//
+// A field of type any takes a value as its text, or a list of such as []any.
 //
 // A path names a value by its keys and indices, as in "clients.player.script.0.at".
 package strictyaml

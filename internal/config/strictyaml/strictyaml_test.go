@@ -46,6 +46,7 @@ type settings struct {
 	Pair   [2]int            `yaml:"pair"`
 	Items  []item            `yaml:"items"`
 	Parts  []part            `yaml:"parts"`
+	Free   any               `yaml:"free"`
 	Labels map[string]string `yaml:"labels"`
 }
 
@@ -82,7 +83,7 @@ func TestSpellingsThatMeanTheSame(t *testing.T) {
 	}
 }
 
-func TestErrorsNameTheLineAndTheCure(t *testing.T) {
+func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 	cases := map[string]string{
 		"on: no\nstep_wait: 300":                   "f.yaml:2: step_wait: 300 has no unit; write 300ms or 300s",
 		"step_wait: 1 500 ms":                      `f.yaml:1: step_wait: "1 500 ms" is not a duration`,
@@ -112,6 +113,7 @@ func TestErrorsNameTheLineAndTheCure(t *testing.T) {
 		"parts:\n  a: {}\n  b: {}\n c: {}\non: no": "f.yaml:4: did not find expected key; line up",
 		"on: no\nitems:\n  - {id: 1\n  - {id: 2}":  "f.yaml:3: did not find expected ',' or '}'",
 		"on: no\ntext: *a\n":                       "f.yaml:2: unknown anchor",
+		"free: [1, {a: 2}]":                        "f.yaml:1: free.1: expected one value or a list",
 		"tags: &a [*a]":                            "nest deeper",
 	}
 	for text, want := range cases {
@@ -149,6 +151,13 @@ func TestSourceFindsTheNearestLine(t *testing.T) {
 	}
 }
 
+func TestAnUntypedFieldKeepsTextAndLists(t *testing.T) {
+	got, source, err := decode("free:\n- 010\n- [a, 2.50]")
+	if diff := cmp.Diff([]any{"010", []any{"a", "2.50"}}, got.Free); err != nil || diff != "" || source.Line("free.1.0") != 3 {
+		t.Errorf("%v %s", err, diff)
+	}
+}
+
 func TestSetChangesOneValueAndNoCopy(t *testing.T) {
 	const file = "steps: 1\nparts: {a: {}, b: {}}\nitems: [{id: 1}]\nlabels: {x: y}"
 	original, _, _ := decode(file)
@@ -173,6 +182,13 @@ func TestSetChangesOneValueAndNoCopy(t *testing.T) {
 	}
 }
 
+func TestALongLineIsNotFolded(t *testing.T) {
+	text := strings.Repeat("many words ", 40) + "end"
+	if got := EncodeLine(settings{Text: text}); got != "{text: "+text+"}" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestKeys(t *testing.T) {
 	type nested struct {
 		Limits `yaml:",inline"`
@@ -184,7 +200,7 @@ func TestKeys(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add("step_wait: 3 ms\nsize: 2x2\ntext: \"null\"\ntags: []\nsteps: 0\nparts: {a: &a {preset: heavy}, b: *a}\nitems: [{id: 0}]")
+	f.Add("step_wait: 3 ms\nsize: 2x2\ntext: \"null\"\ntags: []\nsteps: 0\nparts: {a: &a {preset: heavy}, b: *a}\nitems: [{id: 0}]\nfree: [1, [a]]")
 	f.Add("labels: {'<<': 'a, b', '': '- x'}\ntext: |\n  two\n  lines\npair: [1, -2]\nshare: 1e-9\ntags: ['a b', ~a, '']")
 	f.Fuzz(func(t *testing.T, text string) {
 		first, _, err := decode(text)
