@@ -24,6 +24,8 @@ import (
 	"github.com/worldtick/worldtick/internal/tools/cli"
 )
 
+const helpWidth = 110
+
 func newServeCommand() *cobra.Command {
 	command := &cobra.Command{
 		Use:   "serve [flags] [-- WORKER COMMAND...]",
@@ -35,7 +37,8 @@ and an environment variable (WORLDTICK_MAX_SESSIONS). A flag overrides the
 environment, which overrides the file. WORLDTICK_TOKEN gives a token without a file.`,
 		Example: `  worldtick serve
   worldtick serve --model pattern --model-opt size=832x480 --profile latency.jsonl
-  worldtick serve -- python my_model.py
+  worldtick serve --reload -- python my_model.py
+  worldtick serve --devices 0,1,2,3 --max-sessions 8 -- python my_model.py
   worldtick serve --listen 0.0.0.0:8080 --token-file token --max-sessions 4 --max-waiting 20`,
 		Args: func(command *cobra.Command, args []string) error {
 			if len(args) > 0 && command.ArgsLenAtDash() != 0 {
@@ -45,6 +48,10 @@ environment, which overrides the file. WORLDTICK_TOKEN gives a token without a f
 		},
 	}
 	flags := settings.Register(command.Flags())
+	command.SetUsageFunc(func(command *cobra.Command) error {
+		_, err := fmt.Fprintf(command.OutOrStderr(), "Usage:\n  %s\n\nExamples:\n%s\n%s", command.UseLine(), command.Example, flags.Usage(helpWidth))
+		return err
+	})
 	command.RunE = func(command *cobra.Command, worker []string) error {
 		chosen, err := flags.Load(os.Environ(), worker)
 		if err != nil {
@@ -58,7 +65,7 @@ environment, which overrides the file. WORLDTICK_TOKEN gives a token without a f
 }
 
 func serve(ctx context.Context, chosen *settings.Settings, out io.Writer, log *slog.Logger) (err error) {
-	options := server.Options{Config: chosen.Server, Clock: clock.New(), Logger: log}
+	options := server.Options{Config: chosen.Server, Clock: clock.New(), Logger: log, Reloads: chosen.Reload}
 	if options.Model, err = chosenModel(chosen, options.Clock, log); err != nil {
 		return cli.BadInput(err)
 	}
@@ -86,9 +93,9 @@ func serve(ctx context.Context, chosen *settings.Settings, out io.Writer, log *s
 	return errors.Join(srv.Serve(ctx, listener), outputs.close(ctx))
 }
 
-func chosenModel(chosen *settings.Settings, clk clock.Clock, log *slog.Logger) (model.Model, error) {
+func chosenModel(chosen *settings.Settings, clk clock.Clock, log *slog.Logger, env ...string) (model.Model, error) {
 	if len(chosen.Worker) > 0 {
-		return process.New(process.Options{Command: chosen.Worker, LivenessTimeout: chosen.LivenessTimeout, Clock: clk, Logger: log}), nil
+		return process.New(process.Options{Command: chosen.Worker, Env: env, LivenessTimeout: chosen.LivenessTimeout, Clock: clk, Logger: log}), nil
 	}
 	open, err := backend.Choose(chosen.Backend, openCUDA)
 	if err != nil {

@@ -1,5 +1,5 @@
-// Package server puts a model in front of browsers: the player's page, WebRTC,
-// spectators, health checks and metrics, all on one port. It is what
+// Package server puts a model in front of browsers: the player's page, WebRTC or a
+// WebSocket, spectators, health checks and metrics, all on one port. It is what
 // `worldtick serve` runs, for a program that has a model written in Go.
 package server
 
@@ -16,16 +16,7 @@ import (
 	"github.com/worldtick/worldtick/internal/server"
 )
 
-// Config has a field for each setting in docs/deployment.md, named after its
-// key: Listen, TokenFile and MaxUploadBytes, for example. The rules of
-// sessions are under Session, which is a session.Config, and the settings of
-// WebRTC under Media. Token gives the token without a file.
-type Config = server.Config
-
-// DefaultConfig returns a server on 127.0.0.1:8080 for one player.
-func DefaultConfig() Config { return server.DefaultConfig() }
-
-// Options are what a Server is made of. Config and Model are required.
+// Options are what a Server is made of. Config and a model are required.
 type Options struct {
 	Config Config
 	Model  model.Model
@@ -34,6 +25,9 @@ type Options struct {
 	Logger *slog.Logger
 	// Observers are told what sessions do. A profile.Profiler's Observe is one.
 	Observers []session.Observer
+	// Models, in place of Model, are copies of one model, such as one for each GPU.
+	// A player goes to the least loaded, and one that is lost ends only its own sessions.
+	Models []model.Model
 }
 
 // Server serves one model, once: with Listen and Serve, or with Handler and Run.
@@ -42,7 +36,8 @@ type Server struct{ core *server.Server }
 // New checks the configuration and reads the files that it names.
 func New(options Options) (*Server, error) {
 	core, err := server.New(server.Options{
-		Config: options.Config, Model: options.Model, Clock: options.Clock, Logger: options.Logger, Observers: options.Observers,
+		Config: options.Config.internal(), Model: options.Model, Models: options.Models,
+		Clock: options.Clock, Logger: options.Logger, Observers: options.Observers,
 	})
 	if err != nil {
 		return nil, err
@@ -61,7 +56,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	return s.core.Serve(ctx, listener)
 }
 
-// Handler returns the routes, for the root of an HTTP server of your own. Media
+// Handler returns the routes, for the root of an HTTP server of your own. WebRTC
 // then goes over UDP only, and TLS and HTTP timeouts are up to that server.
 func (s *Server) Handler() http.Handler { return s.core.Handler() }
 

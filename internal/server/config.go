@@ -1,56 +1,51 @@
 package server
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net"
+	"regexp"
 	"strconv"
 	"strings"
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/config/strictyaml"
-	"github.com/worldtick/worldtick/internal/config/textfile"
 	"github.com/worldtick/worldtick/internal/server/guard"
 	"github.com/worldtick/worldtick/internal/transport/rtc"
 )
 
-const maxTokenBytes = 4096
+var prefixSyntax = regexp.MustCompile(`^(/[\w@~-][\w@~.-]*)*$`)
 
-// Config is what an operator can set. Start from DefaultConfig.
+// Config is core/server's type of that name, where its fields are documented.
 type Config struct {
-	// Listen is HOST:PORT. Anything but loopback needs a token, or AllowAnonymous.
-	Listen string `yaml:"listen"`
-	// Token is the secret that clients must show. TokenFile holds it instead.
-	Token          string `yaml:"-"`
-	TokenFile      string `yaml:"token_file"`
-	AllowAnonymous bool   `yaml:"allow_anonymous"`
-	// TLSCert and TLSKey are PEM files. They are read again when they change.
-	TLSCert string `yaml:"tls_cert"`
-	TLSKey  string `yaml:"tls_key"`
-	// AllowedHosts are the server's names, besides localhost, IP addresses and those in Listen and TLSCert.
-	AllowedHosts []string `yaml:"allowed_hosts"`
-	// AllowedOrigins are other sites whose pages may call the server.
-	AllowedOrigins []string `yaml:"allowed_origins"`
-	// ContentSecurityPolicy replaces the built-in one.
-	ContentSecurityPolicy string `yaml:"content_security_policy"`
-	// PrivateSessions lets a session be watched only through its player's link.
-	PrivateSessions bool `yaml:"private_sessions"`
-	// WebDir replaces the page and its files.
-	WebDir string `yaml:"web_dir"`
+	Listen                string   `yaml:"listen"`
+	Token                 string   `yaml:"-"`
+	TokenFile             string   `yaml:"token_file"`
+	AllowAnonymous        bool     `yaml:"allow_anonymous"`
+	TLSCert               string   `yaml:"tls_cert"`
+	TLSKey                string   `yaml:"tls_key"`
+	AllowedHosts          []string `yaml:"allowed_hosts"`
+	AllowedOrigins        []string `yaml:"allowed_origins"`
+	EmbedOrigins          []string `yaml:"embed_origins"`
+	TrustedProxies        []string `yaml:"trusted_proxies"`
+	PathPrefix            string   `yaml:"path_prefix"`
+	ContentSecurityPolicy string   `yaml:"content_security_policy"`
+	PrivateSessions       bool     `yaml:"private_sessions"`
+	WebDir                string   `yaml:"web_dir"`
 
-	// DrainTimeout is how long players may go on after the signal to stop.
-	DrainTimeout time.Duration `yaml:"drain_timeout"`
-	// HeaderTimeout covers a request's headers, and RequestTimeout all of it and its answer.
+	DrainTimeout     time.Duration `yaml:"drain_timeout"`
+	ShutdownTimeout  time.Duration `yaml:"shutdown_timeout"`
 	HeaderTimeout    time.Duration `yaml:"header_timeout"`
 	RequestTimeout   time.Duration `yaml:"request_timeout"`
 	KeepAliveTimeout time.Duration `yaml:"keep_alive_timeout"`
 	MaxConnections   int           `yaml:"max_connections"`
 	MaxOfferBytes    int           `yaml:"max_offer_bytes"`
-	// MaxUploadBytes covers one request's files together.
-	MaxUploadBytes int `yaml:"max_upload_bytes"`
-	// MaxUploads is how many requests may be uploading at once. Others wait their turn.
-	MaxUploads int `yaml:"max_uploads"`
+	MaxUploadBytes   int           `yaml:"max_upload_bytes"`
+	MaxImagePixels   int           `yaml:"max_image_pixels"`
+	MaxUploads       int           `yaml:"max_uploads"`
+	MaxRouteCalls    int           `yaml:"max_route_calls"`
 
 	Session session.Config `yaml:",inline"`
 	Media   rtc.Config     `yaml:",inline"`
@@ -61,13 +56,16 @@ func DefaultConfig() Config {
 	return Config{
 		Listen:           "127.0.0.1:8080",
 		DrainTimeout:     3 * time.Second,
+		ShutdownTimeout:  5 * time.Second,
 		HeaderTimeout:    10 * time.Second,
 		RequestTimeout:   2 * time.Minute,
 		KeepAliveTimeout: time.Minute,
 		MaxConnections:   4096,
 		MaxOfferBytes:    256 << 10,
 		MaxUploadBytes:   16 << 20,
+		MaxImagePixels:   128_000_000,
 		MaxUploads:       16,
+		MaxRouteCalls:    16,
 		Session:          session.DefaultConfig(),
 		Media:            rtc.DefaultConfig(),
 	}
@@ -92,6 +90,12 @@ func (c *Config) Validate() error {
 	if _, err := c.site(); err != nil {
 		return err
 	}
+	if _, err := c.proxies(); err != nil {
+		return err
+	}
+	if !prefixSyntax.MatchString(c.prefix()) {
+		return wrongSetting("path_prefix", "%.64q is not a path; write it like /play, with no scheme or host", c.PathPrefix)
+	}
 	if err := c.validateLimits(); err != nil {
 		return err
 	}
@@ -104,6 +108,13 @@ func (c *Config) Validate() error {
 func (c *Config) validateLimits() error {
 	if c.DrainTimeout < 0 {
 		return wrongSetting("drain_timeout", "it cannot be negative; 0 ends sessions at once")
+	}
+	for key, value := range map[string]int64{
+		"shutdown_timeout": int64(c.ShutdownTimeout), "max_image_pixels": int64(c.MaxImagePixels), "max_route_calls": int64(c.MaxRouteCalls),
+	} {
+		if value < 0 {
+			return wrongSetting(key, "it cannot be negative; 0 means no limit")
+		}
 	}
 	const largestBody = 1 << 30
 	for _, limit := range []struct {
@@ -125,56 +136,42 @@ func (c *Config) validateLimits() error {
 	return nil
 }
 
-func (c *Config) site() (guard.Site, error) {
-	site := guard.Site{Policy: c.ContentSecurityPolicy}
-	switch {
-	case site.Policy != "":
-	case c.WebDir != "":
-		site.Policy = webDirPolicy
-	default:
-		site.Policy = basePolicy
-	}
+func (c *Config) site() (*guard.Site, error) {
+	site := &guard.Site{Policy: c.ContentSecurityPolicy}
+	var hosts, origins, embedders error
+	site.Hosts, hosts = parseEach("allowed_hosts", c.AllowedHosts, guard.ParseHost)
+	site.Origins, origins = parseEach("allowed_origins", c.AllowedOrigins, guard.ParseOrigin)
+	site.Embedders, embedders = parseEach("embed_origins", c.EmbedOrigins, guard.ParseEmbedder)
 	if name, _, _ := net.SplitHostPort(c.Listen); name != "" {
 		site.Hosts = append(site.Hosts, strings.ToLower(name))
 	}
-	for _, text := range c.AllowedHosts {
-		host, err := guard.ParseHost(text)
-		if err != nil {
-			return site, wrongSetting("allowed_hosts", "%w", err)
+	if site.Policy == "" {
+		site.Policy = strings.Join(append([]string{basePolicy + "; frame-ancestors 'self'"}, site.Embedders...), " ")
+		if c.WebDir != "" {
+			site.Policy += inlinePolicy
 		}
-		site.Hosts = append(site.Hosts, host)
 	}
-	for _, text := range c.AllowedOrigins {
-		origin, err := guard.ParseOrigin(text)
-		if err != nil {
-			return site, wrongSetting("allowed_origins", "%w", err)
-		}
-		site.Origins = append(site.Origins, origin)
-	}
-	return site, nil
+	return site, cmp.Or(hosts, origins, embedders)
 }
 
-// secret returns the token, or nothing if there is none. Its errors never quote it.
-func (c *Config) secret() (string, error) {
-	const cure = "make one with: openssl rand -hex 32"
-	text, place := c.Token, "the token"
-	if c.TokenFile != "" {
-		data, err := textfile.Read(c.TokenFile, maxTokenBytes)
-		if err != nil {
-			return "", wrongSetting("token_file", "%w", err)
+func (c *Config) proxies() (guard.Proxies, error) {
+	return parseEach("trusted_proxies", c.TrustedProxies, guard.ParseProxy)
+}
+
+func parseEach[T any](key string, texts []string, parse func(string) (T, error)) ([]T, error) {
+	values := make([]T, len(texts))
+	for i, text := range texts {
+		var err error
+		if values[i], err = parse(text); err != nil {
+			return nil, wrongSetting(key, "%w", err)
 		}
-		text, place = string(data), "the token in "+c.TokenFile
-	} else if text == "" {
-		return "", nil
 	}
-	token := strings.TrimSpace(text)
-	if token == "" {
-		return "", fmt.Errorf("%s is empty; %s", place, cure)
-	}
-	if strings.ContainsFunc(token, func(char rune) bool { return char <= ' ' || char > '~' }) {
-		return "", fmt.Errorf("%s must be one word of ASCII on one line; %s", place, cure)
-	}
-	return token, nil
+	return values, nil
+}
+
+// prefix returns PathPrefix with a slash before it and none after, or nothing.
+func (c *Config) prefix() string {
+	return strings.TrimSuffix("/"+strings.Trim(c.PathPrefix, "/"), "/")
 }
 
 // HasToken reports whether clients need a token.

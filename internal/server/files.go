@@ -14,9 +14,9 @@ import (
 const (
 	// A model's adapter may draw pictures and play clips that it made in the browser.
 	basePolicy = "default-src 'self'; img-src 'self' blob: data:; media-src 'self' blob:; " +
-		"object-src 'none'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'"
+		"object-src 'none'; base-uri 'none'; form-action 'self'"
 	// An operator's own page may also have its scripts and styles inline.
-	webDirPolicy = basePolicy + "; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
+	inlinePolicy = "; script-src 'self' 'unsafe-inline'; style-src 'self' 'unsafe-inline'"
 
 	modelStaticPath = "/model-static/"
 )
@@ -35,26 +35,6 @@ func (s *Server) serveModelAsset(w http.ResponseWriter, r *http.Request) error {
 		return s.notReady()
 	}
 	return serveFile(w, r, info.Assets, r.PathValue("file"))
-}
-
-// serveModelRoute hands a request to the model's own handler, on the request's goroutine.
-func (s *Server) serveModelRoute(w http.ResponseWriter, r *http.Request) error {
-	info, described := s.manager.Info()
-	switch {
-	case !described:
-		return s.notReady()
-	case info.Routes == nil:
-		return reply.Refuse(reply.NotFound, "the model %q has no routes of its own", info.Name)
-	case r.ContentLength > int64(s.config.MaxUploadBytes):
-		return s.config.uploadTooLarge()
-	}
-	release, err := s.takeUploadSlot(r)
-	if err != nil {
-		return err
-	}
-	defer release()
-	http.MaxBytesHandler(info.Routes, int64(s.config.MaxUploadBytes)).ServeHTTP(w, r)
-	return nil
 }
 
 // isServed reports whether files has a plain file of that name, outside hidden folders such as .git.

@@ -22,8 +22,7 @@ func (s *Server) serveHealth(w http.ResponseWriter, r *http.Request) {
 	body := health{Status: "ok", RuntimeReady: isRunning(status), SessionActive: status.Active > 0}
 	if !body.RuntimeReady {
 		body.Phase = status.Phase
-		// The detail may quote the model's own error.
-		if s.token.Allows(r) {
+		if _, err := s.identify(r, ""); err == nil {
 			body.Detail = status.Detail
 		}
 	}
@@ -42,7 +41,9 @@ type readiness struct {
 	Places  int    `json:"places"`
 }
 
-func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
+// serveReadiness passes if a new player would get a place at once. With ?full=ok it
+// passes on a full server too, for a probe that would otherwise cut off the line.
+func (s *Server) serveReadiness(w http.ResponseWriter, r *http.Request) {
 	status := s.manager.Status()
 	body, code := readiness{phaseOf(status), status.Active, status.Waiting, status.Places}, http.StatusServiceUnavailable
 	switch {
@@ -50,6 +51,9 @@ func (s *Server) serveReadiness(w http.ResponseWriter, _ *http.Request) {
 		code = http.StatusOK
 	case isRunning(status):
 		body.Status = "full"
+		if r.URL.Query().Get("full") == "ok" {
+			code = http.StatusOK
+		}
 	}
 	reply.JSON(w, code, body)
 }

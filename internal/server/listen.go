@@ -13,7 +13,7 @@ import (
 	"syscall"
 	"time"
 
-	"golang.org/x/net/netutil"
+	"github.com/worldtick/worldtick/internal/server/slots"
 )
 
 const (
@@ -55,7 +55,7 @@ func (s *Server) URL(listener net.Listener) string {
 	if address.IP.IsUnspecified() {
 		host = "127.0.0.1"
 	}
-	page := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(address.Port))}
+	page := url.URL{Scheme: "http", Host: net.JoinHostPort(host, strconv.Itoa(address.Port)), Path: s.config.prefix()}
 	if s.certificate != nil {
 		page.Scheme = "https"
 	}
@@ -72,9 +72,10 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		WriteTimeout:      s.config.RequestTimeout,
 		IdleTimeout:       s.config.KeepAliveTimeout,
 		MaxHeaderBytes:    maxHeaderBytes,
+		ConnContext:       slots.ConnContext,
 		ErrorLog:          slog.NewLogLogger(s.log.Handler(), slog.LevelWarn),
 	}
-	listener = netutil.LimitListener(listener, s.config.MaxConnections)
+	listener = slots.Listener(listener, slots.NewPool(s.clock, s.config.MaxConnections, connectionGrace))
 	if s.certificate != nil {
 		listener = tls.NewListener(listener, &tls.Config{GetCertificate: s.certificate.current, MinVersion: tls.VersionTLS12})
 	}
@@ -91,7 +92,7 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 	})
 	defer stopDraining()
 
-	err := s.Run(sessions)
+	err := s.runUntilShutdown(sessions)
 	closing, cancel := s.clock.WithTimeout(context.WithoutCancel(ctx), lastAnswers)
 	defer cancel()
 	if web.Shutdown(closing) != nil {
@@ -101,6 +102,29 @@ func (s *Server) Serve(ctx context.Context, listener net.Listener) error {
 		return errors.Join(err, webErr)
 	}
 	return err
+}
+
+// runUntilShutdown is Run, except that it gives up on a model or a connection that does not close in time.
+func (s *Server) runUntilShutdown(ctx context.Context) error {
+	done := make(chan error, 1)
+	go func() { done <- s.Run(ctx) }()
+	select {
+	case err := <-done:
+		return err
+	case <-ctx.Done():
+	}
+	if s.config.ShutdownTimeout == 0 {
+		return <-done
+	}
+	limit := s.clock.Timer(s.config.ShutdownTimeout)
+	defer limit.Stop()
+	select {
+	case err := <-done:
+		return err
+	case <-limit.C:
+		s.log.Warn("stopping without waiting any longer for the model to close", "shutdown_timeout", s.config.ShutdownTimeout)
+		return nil
+	}
 }
 
 func (s *Server) drain(ctx context.Context) {

@@ -3,6 +3,7 @@ package server
 import (
 	"errors"
 	"net/http"
+	"time"
 
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/server/reply"
@@ -17,48 +18,92 @@ const (
 )
 
 type answerBody struct {
-	SDP         string `json:"sdp"`
-	Type        string `json:"type"`
-	SessionID   string `json:"session_id"`
-	ResumeToken string `json:"resume_token,omitempty"`
+	SDP         string  `json:"sdp,omitempty"`
+	Type        string  `json:"type"`
+	SessionID   string  `json:"session_id"`
+	SessionKey  string  `json:"session_key"`
+	ResumeToken string  `json:"resume_token,omitempty"`
+	PlaceToken  string  `json:"place_token,omitempty"`
+	ModelID     string  `json:"model_id"`
+	TimeLimit   float64 `json:"time_limit_s"`
 	// Hint is for the player to read if the connection then fails.
 	Hint string `json:"hint,omitempty"`
 }
 
-func (s *Server) serveOffer(w http.ResponseWriter, r *http.Request) error {
-	if hasUploads(r) {
-		release, err := s.takeUploadSlot(r)
-		if err != nil {
-			return err
-		}
-		defer release()
+func (s *Server) serveOffer(w http.ResponseWriter, r *http.Request, c caller) error {
+	if !c.mayPlay() {
+		return errOnlyWatch
 	}
-	offer, err := s.config.readOffer(r)
+	body := s.inTurn(r, c, r.Body, func() { stopReading(w) })
+	defer body.Close()
+	offer := s.config.newOffer()
+	defer offer.discard()
+	if err := s.config.readOffer(r, body, offer); err != nil {
+		return err
+	}
+	body.Keep()
+	var admitted answerBody
+	answer, err := s.media.Answer(r.Context(), mediaOffer(r, offer.sdp), func(transport session.Transport) (conn rtc.Session, err error) {
+		conn, admitted, err = s.admit(r, c, offer, transport)
+		return conn, err
+	})
 	if err != nil {
 		return err
 	}
-	onlyIfFree := r.Header.Get(onlyIfFreeHeader) != "" && offer.resumeToken == ""
-	var conn *session.Conn
-	answer, err := s.media.Answer(r.Context(), mediaOffer(r, offer.sdp), func(transport session.Transport) (rtc.Session, error) {
-		if onlyIfFree && !hasFreePlace(s.manager.Status()) {
-			return nil, session.ErrFull
-		}
-		admitted, err := s.manager.Admit(session.Request{Transport: transport, Label: labelOf(r), Resume: offer.resumeToken, Inputs: offer.inputs})
-		if err != nil {
-			return nil, err
-		}
-		conn = admitted
-		return conn, nil
-	})
+	admitted.SDP, admitted.Hint = answer.SDP, answer.Hint
+	setSessionCookie(w, r, admitted.SessionKey)
+	reply.JSON(w, http.StatusOK, admitted)
+	return nil
+}
+
+// admit gives an offer, from either transport, its session.
+func (s *Server) admit(r *http.Request, c caller, offer *offer, transport session.Transport) (*session.Conn, answerBody, error) {
+	request, err := s.requestFor(c, offer)
+	if err != nil {
+		return nil, answerBody{}, err
+	}
+	request.Transport, request.Label = transport, labelOf(r)
+	isNew := request.Resume == ""
+	if isNew && r.Header.Get(onlyIfFreeHeader) != "" && isRunning(s.manager.Status()) && !hasFreePlace(s.manager.Status()) {
+		refusal := s.refusalFor(session.ErrFull)
+		refusal.Status = http.StatusServiceUnavailable
+		return nil, answerBody{}, refusal
+	}
+	conn, err := s.manager.Admit(request)
 	if err != nil {
 		refusal := s.refusalFor(err)
-		if onlyIfFree && refusal.Code == reply.Full {
+		if refusal.Code == reply.Full && r.Header.Get(onlyIfFreeHeader) != "" {
 			refusal.Status = http.StatusServiceUnavailable
 		}
-		return refusal
+		return nil, answerBody{}, refusal
 	}
-	reply.JSON(w, http.StatusOK, answerBody{answer.SDP, "answer", s.sessionIDs.of(conn.Session()), conn.ResumeToken(), answer.Hint})
-	return nil
+	s.roster.record(c, conn, offer.handOverFiles())
+	info, _ := s.manager.Info()
+	return conn, answerBody{
+		Type: "answer", SessionID: s.sessionIDs.of(conn.Session()), SessionKey: s.sessionKeys.of(conn.Session()),
+		ResumeToken: conn.ResumeToken(),
+		ModelID:     describe(info).ID, TimeLimit: s.timeLimit(0).Seconds(),
+	}, nil
+}
+
+// requestFor holds an offer to what its caller may do. A ticket reaches only its own holder's session.
+func (s *Server) requestFor(c caller, offer *offer) (request session.Request, err error) {
+	request = session.Request{Resume: offer.resumeToken, Inputs: offer.inputs}
+	if c.ticket != nil && request.Resume != "" && !s.roster.owns(c, request.Resume) {
+		return request, session.ErrUnknownResume
+	}
+	if c.expired && request.Resume == "" {
+		return request, errExpired
+	}
+	return request, offer.files.Load()
+}
+
+// timeLimit returns the shorter of a ticket's time and the server's limit, either of which may be 0 for none.
+func (s *Server) timeLimit(left time.Duration) time.Duration {
+	if limit := s.config.Session.TimeLimit; left == 0 || limit > 0 && limit < left {
+		return limit
+	}
+	return left
 }
 
 func mediaOffer(r *http.Request, sdp string) rtc.Offer {
@@ -91,20 +136,4 @@ func (s *Server) refusalFor(err error) *reply.Refusal {
 		}
 	}
 	return reply.Of(err)
-}
-
-// takeUploadSlot bounds the memory that uploads hold. A request with no body needs no slot.
-func (s *Server) takeUploadSlot(r *http.Request) (release func(), err error) {
-	if r.ContentLength == 0 {
-		return func() {}, nil
-	}
-	patience := s.clock.Timer(s.config.HeaderTimeout)
-	defer patience.Stop()
-	select {
-	case s.uploadSlots <- struct{}{}:
-		return func() { <-s.uploadSlots }, nil
-	case <-patience.C:
-	case <-r.Context().Done():
-	}
-	return nil, reply.Refuse(reply.NotReady, "max_uploads, which is %d, are under way; try again shortly", s.config.MaxUploads)
 }

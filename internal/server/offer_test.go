@@ -26,11 +26,16 @@ func form(pairs ...string) (body string) {
 	return body + "--B--\r\n"
 }
 
-func read(contentType, body string) (offerBody, error) {
+func read(contentType, body string) (*offer, error) {
 	config := Config{MaxOfferBytes: 100, MaxUploadBytes: 10}
 	request := httptest.NewRequest(http.MethodPost, "/", strings.NewReader(body))
 	request.Header.Set("Content-Type", contentType)
-	return config.readOffer(request)
+	offer := config.newOffer()
+	defer offer.discard()
+	if err := config.readOffer(request, request.Body, offer); err != nil {
+		return nil, err
+	}
+	return offer, offer.files.Load()
 }
 
 func TestAnOfferCarriesItsInputs(t *testing.T) {

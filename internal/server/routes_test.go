@@ -30,7 +30,7 @@ func TestHealthFollowsTheModel(t *testing.T) {
 		expect(t, s.ask("GET /healthz", ""), 200, `"runtime_ready":false`, `"phase":"loading"`)
 		expect(t, s.ask("GET /readyz", ""), 503, "loading")
 		expect(t, s.ask("GET /api/ui/config", ""), 200, `"phase":"loading"`, `"name":"fake"`)
-		expect(t, s.ask("GET /", ""), 200, "<video")
+		expect(t, s.ask("GET /", ""), 200, "main.js")
 
 		close(loaded)
 		synctest.Wait()
@@ -108,31 +108,18 @@ func TestModelRoutesHaveALimitAndNoToken(t *testing.T) {
 	expect(t, s.ask("PUT /api/session/a", "0123456789+", "Cookie: "+cookie), 413, "max_upload_bytes")
 }
 
-func TestUploadsTakeTurns(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		config, m := testConfig(), newFakeModel()
-		config.MaxUploads = 1
-		m.info.Routes = http.HandlerFunc(func(http.ResponseWriter, *http.Request) { time.Sleep(15 * time.Second) })
-		s := readyServer(t, config, m)
-		go s.ask("POST /api/session/a", "first")
-		synctest.Wait()
-		expect(t, s.ask("POST /api/session/a", "gives up after 10 s"), 503, "max_uploads")
-		expect(t, s.ask("POST /api/session/a", "waits 5 s"), 200)
-	})
-}
-
 func TestEveryMetricIsInTheManual(t *testing.T) {
 	s := readyServer(t, testConfig(), newFakeModel())
 	expect(t, s.ask("POST /api/webrtc/offer", "{"), 400)
 	scrape := s.ask("GET /metrics", "")
 	expect(t, scrape, 200, `worldtick_offers_total{result="malformed",role="player"} 1`, "worldtick_ready 1", "go_goroutines")
-	manual, err := os.ReadFile(filepath.Join(needs.Root(), "docs/deployment.md"))
+	manual, err := os.ReadFile(filepath.Join(needs.Root(), "docs/monitoring.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range regexp.MustCompile(`# TYPE worldtick_(\w+)`).FindAllStringSubmatch(scrape.Body.String(), -1) {
 		if !strings.Contains(string(manual), "`"+name[1]+"`") {
-			t.Errorf("docs/deployment.md does not have the metric %s", name[1])
+			t.Errorf("docs/monitoring.md does not have the metric %s", name[1])
 		}
 	}
 }

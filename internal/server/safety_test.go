@@ -58,7 +58,7 @@ func TestLogin(t *testing.T) {
 	}
 	link := s.ask("GET /login?token=secret", "", "X-Forwarded-Proto: https")
 	cookie, err := http.ParseSetCookie(link.Header().Get("Set-Cookie"))
-	if err != nil || !cookie.HttpOnly || !cookie.Secure || cookie.SameSite != http.SameSiteStrictMode || link.Header().Get("Location") != "/" {
+	if err != nil || !cookie.HttpOnly || !cookie.Secure || cookie.SameSite != http.SameSiteStrictMode || link.Header().Get("Location") != "./" {
 		t.Errorf("the link got %v", link.Header())
 	}
 	if strings.Contains(cookie.String(), "secret") {
@@ -172,7 +172,7 @@ func TestTLSFollowsItsFiles(t *testing.T) {
 		}
 		defer conn.Close()
 		_, _ = io.WriteString(conn, "GET / HTTP/1.0\r\nHost: play.example\r\n\r\n")
-		if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), "<video") {
+		if answer, _ := io.ReadAll(conn); !strings.Contains(string(answer), "main.js") {
 			t.Errorf("the answer is %s", answer)
 		}
 	}
@@ -189,16 +189,17 @@ func FuzzToken(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		config := Config{Token: text}
-		token, err := config.secret()
+		token, err := guard.ReadSecret(text, "")
 		if err != nil || !config.HasToken() {
 			return
 		}
 		request := &http.Request{Header: http.Header{}}
 		gate := guard.NewToken(token)
-		if gate.Allows(request) {
+		if _, err := gate.Check(request, "", time.Now()); err == nil {
 			t.Errorf("%q lets everyone in", text)
 		}
-		if request.Header.Set("Authorization", "Bearer "+token); !gate.Allows(request) {
+		request.Header.Set("Authorization", "Bearer "+token)
+		if _, err := gate.Check(request, "", time.Now()); err != nil {
 			t.Errorf("%q lets nobody in", text)
 		}
 	})

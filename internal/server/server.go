@@ -1,9 +1,10 @@
 // Package server is the HTTP server: routes, the page, and the wiring between
-// WebRTC and the session manager. Package core/server is its public face; here
+// the transports and the session manager. Package core/server is its public face; here
 // the network and the encoder can be injected too.
 package server
 
 import (
+	"cmp"
 	"context"
 	"crypto/rand"
 	"errors"
@@ -11,6 +12,7 @@ import (
 	"io"
 	"io/fs"
 	"log/slog"
+	"math"
 	"net/http"
 	"os"
 	"slices"
@@ -23,14 +25,18 @@ import (
 	"github.com/worldtick/worldtick/internal/server/guard"
 	"github.com/worldtick/worldtick/internal/server/metrics"
 	"github.com/worldtick/worldtick/internal/server/page"
+	"github.com/worldtick/worldtick/internal/server/slots"
 	"github.com/worldtick/worldtick/internal/stream/codec"
 	"github.com/worldtick/worldtick/internal/transport/rtc"
+	"github.com/worldtick/worldtick/internal/transport/ws"
 )
 
 // Options are what a Server is made of. Apart from Config and Model, a zero field is the real thing.
 type Options struct {
-	Config     Config
-	Model      model.Model
+	Config Config
+	Model  model.Model
+	// Models, in place of Model, are copies of one model that share the players.
+	Models     []model.Model
 	Clock      clock.Clock
 	Random     io.Reader
 	Logger     *slog.Logger
@@ -41,6 +47,8 @@ type Options struct {
 	Stagger func(time.Duration) time.Duration
 	// Debug, if set, answers under /debug/, behind the token.
 	Debug http.Handler
+	// Reloads tells the page that the model restarts whenever its source changes.
+	Reloads bool
 }
 
 // Server serves one model. Call Run or Serve, once.
@@ -50,14 +58,20 @@ type Server struct {
 	log     *slog.Logger
 	manager *session.Manager
 	media   *rtc.Endpoint
+	sockets *ws.Endpoint
 	metrics *metrics.Metrics
 	handler http.Handler
 
 	token       *guard.Token
 	certificate *certificate
 	pageFiles   fs.FS
-	sessionIDs  sessionIDs
-	uploadSlots chan struct{}
+	proxies     guard.Proxies
+	socketKey   string
+	// An id lets anyone watch a session, while only its player has its key.
+	sessionIDs, sessionKeys sessionIDs
+	roster                  *roster
+	uploadSlots, routeSlots *slots.Pool
+	reloads                 bool
 }
 
 // New checks the configuration and reads the files that it names. It opens no socket and does not call the model.
@@ -67,7 +81,12 @@ func New(options Options) (*Server, error) {
 	if err := config.Validate(); err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, clock: options.Clock, log: options.Logger, uploadSlots: make(chan struct{}, config.MaxUploads)}
+	s := &Server{
+		config: config, clock: options.Clock, log: options.Logger, roster: newRoster(options.Clock), reloads: options.Reloads,
+		uploadSlots: slots.NewPool(options.Clock, config.MaxUploads, uploadGrace),
+		routeSlots:  slots.NewPool(options.Clock, cmp.Or(config.MaxRouteCalls, math.MaxInt), routeGrace),
+	}
+	s.proxies, _ = config.proxies() // Validate has checked them.
 	site, err := s.readFiles()
 	if err != nil {
 		return nil, err
@@ -75,10 +94,13 @@ func New(options Options) (*Server, error) {
 	if _, err := io.ReadFull(options.Random, s.sessionIDs[:]); err != nil {
 		return nil, fmt.Errorf("reading the random source: %w", err)
 	}
+	s.sessionKeys = s.sessionIDs.another()
+	s.socketKey = s.token.SocketKey(s.sessionKeys[:])
+	site.SocketKey = s.socketKey
 	s.metrics = metrics.New()
 	s.manager, err = session.NewManager(session.Options{
 		Config: config.Session, Model: options.Model, Clock: s.clock, Random: options.Random, Logger: s.log,
-		Observers: append(slices.Clip(options.Observers), s.metrics.Observe),
+		Observers: append(slices.Clip(options.Observers), s.metrics.Observe, s.roster.observe),
 	})
 	if err != nil {
 		return nil, err
@@ -90,8 +112,9 @@ func New(options Options) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
+	s.sockets = ws.New(s.media.Streams, config.Session.MaxMessageBytes)
 	s.metrics.Read(s.manager, s.media)
-	s.handler = site.Protect(s.routes(options.Debug))
+	s.handler = s.routes(site, options.Debug)
 	return s, nil
 }
 
@@ -108,8 +131,8 @@ func (o *Options) fillDefaults() {
 }
 
 // readFiles takes in the token, the page and the certificate, which adds to the site's names.
-func (s *Server) readFiles() (site guard.Site, err error) {
-	secret, err := s.config.secret()
+func (s *Server) readFiles() (site *guard.Site, err error) {
+	secret, err := guard.ReadSecret(s.config.Token, s.config.TokenFile)
 	if err != nil {
 		return site, err
 	}

@@ -1,13 +1,19 @@
 package server
 
 import (
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
 	"math"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/server/guard"
 	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/transport/rtc"
 )
@@ -25,10 +31,12 @@ type uiConfig struct {
 	ModelStylesheet *string  `json:"model_stylesheet"`
 
 	LoginRequired bool `json:"login_required"`
+	// LoginError says what is wrong with the credential that was shown.
+	LoginError string `json:"login_error,omitempty"`
 	*uiDetails
 }
 
-// uiDetails are for those who have the token.
+// uiDetails are for those who have the token or a ticket.
 type uiDetails struct {
 	Phase          string          `json:"phase"`
 	Detail         string          `json:"detail"`
@@ -37,9 +45,17 @@ type uiDetails struct {
 	MaxUploadBytes int             `json:"max_upload_bytes"`
 	HeartbeatMS    int64           `json:"heartbeat_ms"`
 	Spectators     bool            `json:"spectators"`
+	WebSocketURL   string          `json:"websocket_url"`
+	MaxImagePixels int             `json:"max_image_pixels"`
+	MayPlay        bool            `json:"may_play"`
+	MayWatch       bool            `json:"may_watch"`
+	TimeLimit      float64         `json:"time_limit_s"`
+	Reload         bool            `json:"reload"`
 }
 
 type uiModel struct {
+	// ID changes with anything else here.
+	ID          string            `json:"id"`
 	Name        string            `json:"name"`
 	Description string            `json:"description"`
 	Width       int               `json:"width"`
@@ -50,6 +66,13 @@ type uiModel struct {
 	Events      []input.TextEvent `json:"events"`
 	BasePrompt  string            `json:"base_prompt"`
 	StartInputs []uiField         `json:"start_inputs"`
+	Opposed     [][]string        `json:"opposed"`
+	Mouse       bool              `json:"mouse"`
+	Pointer     bool              `json:"pointer"`
+	Gamepad     bool              `json:"gamepad"`
+	LivePrompt  bool              `json:"live_prompt"`
+	Controls    []input.Control   `json:"controls"`
+	Audio       *model.Audio      `json:"audio"`
 }
 
 type uiField struct {
@@ -65,7 +88,11 @@ type uiField struct {
 }
 
 func (s *Server) serveUIConfig(w http.ResponseWriter, r *http.Request) {
-	config := uiConfig{ProtocolVersion: protocolVersion, AcceptedKeys: []string{}, LoginRequired: !s.token.Allows(r)}
+	c, err := s.identify(r, "")
+	config := uiConfig{ProtocolVersion: protocolVersion, AcceptedKeys: []string{}, LoginRequired: err != nil}
+	if err != nil && !errors.Is(err, guard.ErrNoCredential) {
+		config.LoginError = err.Error()
+	}
 	// The status comes first, so that "ready" is never without a model.
 	status := s.manager.Status()
 	info, described := s.manager.Info()
@@ -77,7 +104,10 @@ func (s *Server) serveUIConfig(w http.ResponseWriter, r *http.Request) {
 		config.AdapterModule, config.ModelStylesheet = assetURL(info, "adapter.js"), assetURL(info, "adapter.css")
 	}
 	if !config.LoginRequired {
+		left, _ := s.roster.timeLeft(c) // An offer says if none is left.
 		config.uiDetails = &uiDetails{
+			WebSocketURL: strings.TrimPrefix(guard.SocketPath, "/") + "?key=" + s.socketKey, MaxImagePixels: s.config.MaxImagePixels,
+			MayPlay: c.mayPlay(), MayWatch: c.mayWatch(), TimeLimit: s.timeLimit(left).Seconds(), Reload: s.reloads,
 			Phase: phaseOf(status), Detail: status.Detail, ICEServers: orEmpty(s.media.ICEServers()),
 			MaxUploadBytes: s.config.MaxUploadBytes, Spectators: s.config.Media.MaxSpectators > 0,
 			HeartbeatMS: min(usualHeartbeat, s.config.Session.SilenceTimeout/4).Milliseconds(),
@@ -100,7 +130,15 @@ func describe(info *model.Info) *uiModel {
 	described := &uiModel{
 		Name: info.Name, Description: info.Description, Width: info.Width, Height: info.Height, FPS: info.Rate.Float(),
 		Keys: orEmpty(info.Input.Keys), Needs: orEmpty(info.Input.Needs), Events: orEmpty(info.Input.Events),
-		BasePrompt: info.Input.BasePrompt, StartInputs: []uiField{},
+		BasePrompt: info.Input.BasePrompt, StartInputs: []uiField{}, Opposed: orEmpty(info.Input.OpposedKeys()),
+		Mouse: info.Input.Mouse, Pointer: info.Input.Pointer, Gamepad: info.Input.Gamepad, LivePrompt: info.Input.LivePrompt,
+		Controls: orEmpty(info.Input.Controls),
+	}
+	for i := range described.Controls {
+		described.Controls[i].Default = described.Controls[i].Initial()
+	}
+	if info.Audio != (model.Audio{}) {
+		described.Audio = &info.Audio
 	}
 	for _, start := range info.StartInputs {
 		field := uiField{
@@ -115,6 +153,8 @@ func describe(info *model.Info) *uiModel {
 		}
 		described.StartInputs = append(described.StartInputs, field)
 	}
+	whole, _ := json.Marshal(described) // Every number in it is finite.
+	described.ID = fmt.Sprintf("%.8x", sha256.Sum256(whole))
 	return described
 }
 

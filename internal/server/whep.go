@@ -1,60 +1,43 @@
 package server
 
 import (
-	"crypto/hmac"
-	"crypto/sha256"
 	"fmt"
 	"io"
 	"net/http"
 	"net/url"
-	"strconv"
+	"path"
 	"strings"
 
 	"github.com/worldtick/worldtick/internal/server/reply"
+	"github.com/worldtick/worldtick/internal/transport/rtc"
 )
 
 const (
 	sdpMediaType  = "application/sdp"
 	spectatorPath = "/whep/spectators/"
-	oldestSession = 0
 )
 
-// sessionIDs is the key that turns sessions' numbers into names that cannot be
-// guessed, and that mean nothing to another server.
-type sessionIDs [16]byte
-
-func (key *sessionIDs) of(session int) string {
-	number := strconv.Itoa(session)
-	mac := hmac.New(sha256.New, key[:])
-	mac.Write([]byte(number))
-	return fmt.Sprintf("%s-%x", number, mac.Sum(nil)[:12])
-}
-
-func (key *sessionIDs) parse(id string) (session int, ok bool) {
-	number, _, _ := strings.Cut(id, "-")
-	session, err := strconv.Atoi(number)
-	return session, err == nil && hmac.Equal([]byte(id), []byte(key.of(session)))
-}
-
-func (s *Server) serveSpectator(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) serveSpectator(w http.ResponseWriter, r *http.Request, c caller) error {
 	if mediaTypeOf(r) != sdpMediaType {
 		return reply.Refuse(reply.WrongMediaType, "a WHEP offer is plain SDP, with the Content-Type %s", sdpMediaType)
 	}
-	sdp, err := s.config.readOfferText(r.Body)
+	body := s.inTurn(r, c, r.Body, func() { stopReading(w) })
+	defer body.Close()
+	sdp, err := s.config.readOfferText(body)
 	if err != nil {
 		return err
 	}
-	watched, err := s.watchedSession(r.PathValue("session"))
+	body.Keep()
+	var answer rtc.Answer
+	var name string
+	err = s.watch(c, r.PathValue("session"), func(session int) (hangUp func(string), err error) {
+		answer, name, err = s.media.Watch(r.Context(), mediaOffer(r, string(sdp)), session)
+		return func(string) { s.media.StopWatching(name) }, err
+	})
 	if err != nil {
 		return err
 	}
-	answer, name, err := s.media.Watch(r.Context(), mediaOffer(r, string(sdp)), watched)
-	if err != nil {
-		return s.refusalFor(err)
-	}
-	// The query is how a balancer finds this server again.
-	resource := url.URL{Path: spectatorPath + name, RawQuery: r.URL.Query().Encode()}
-	w.Header().Set("Location", resource.String())
+	w.Header().Set("Location", spectatorURL(r, name))
 	w.Header().Set("Content-Type", sdpMediaType)
 	s.addICEServerLinks(w.Header())
 	w.WriteHeader(http.StatusCreated)
@@ -62,18 +45,23 @@ func (s *Server) serveSpectator(w http.ResponseWriter, r *http.Request) error {
 	return nil
 }
 
-func (s *Server) watchedSession(id string) (int, error) {
-	if id == "" && s.config.PrivateSessions {
-		return 0, reply.Refuse(reply.NotFound, "sessions on this server are private; ask a player for the spectator link")
+func spectatorURL(r *http.Request, name string) string {
+	// The query is how a balancer finds this server again.
+	resource := url.URL{Path: spectatorPath + name, RawQuery: r.URL.Query().Encode()}
+	if prefixOf(r) != "" {
+		resource.Path = strings.TrimPrefix(resource.Path, strings.TrimSuffix(path.Dir(r.URL.Path), "/")+"/")
 	}
-	if id == "" {
-		return oldestSession, nil
+	return resource.String()
+}
+
+// serveWHEPOptions needs no credentials, as a browser's preflight has none. TURN credentials do.
+func (s *Server) serveWHEPOptions(w http.ResponseWriter, r *http.Request) {
+	w.Header().Set("Allow", "OPTIONS, POST")
+	w.Header().Set("Accept-Post", sdpMediaType)
+	if c, err := s.identify(r, ""); err == nil && c.mayWatch() {
+		s.addICEServerLinks(w.Header())
 	}
-	session, ok := s.sessionIDs.parse(id)
-	if !ok {
-		return 0, reply.Refuse(reply.UnknownSession, "this server has had no session %.64q", id)
-	}
-	return session, nil
+	w.WriteHeader(http.StatusOK)
 }
 
 func (s *Server) addICEServerLinks(header http.Header) {
@@ -88,7 +76,7 @@ func (s *Server) addICEServerLinks(header http.Header) {
 	}
 }
 
-func (s *Server) stopSpectator(w http.ResponseWriter, r *http.Request) error {
+func (s *Server) stopSpectator(w http.ResponseWriter, r *http.Request, _ caller) error {
 	if !s.media.StopWatching(r.PathValue("name")) {
 		return reply.Refuse(reply.NotFound, "there is no such spectator")
 	}

@@ -24,6 +24,7 @@ from ._routes import Request, Response
 from ._serve import serve
 from ._start import Start, Upload
 from ._step import Drive, Event, Frames, Segment, Step
+from ._ticket import ticket
 
 __all__ = [
     "DEFAULT_KEYS",
@@ -53,4 +54,5 @@ __all__ = [
     "Upload",
     "launch",
     "serve",
+    "ticket",
 ]

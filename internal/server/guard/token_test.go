@@ -5,6 +5,7 @@ import (
 	"net/http/httptest"
 	"strings"
 	"testing"
+	"time"
 )
 
 func FuzzCredentials(f *testing.F) {
@@ -18,13 +19,15 @@ func FuzzCredentials(f *testing.F) {
 	f.Fuzz(func(t *testing.T, authorization, cookies string) {
 		request := httptest.NewRequest(http.MethodGet, "/", nil)
 		request.Header = http.Header{"Authorization": {authorization}, "Cookie": {cookies}}
-		token.Require(http.HandlerFunc(func(_ http.ResponseWriter, bare *http.Request) {
-			if !strings.Contains(authorization, secret) && !strings.Contains(cookies, token.cookieValue) {
-				t.Errorf("%q and %q were let in", authorization, cookies)
-			}
-			if _, err := bare.Cookie(token.cookieName); err == nil || bare.Header.Get("Authorization") != "" {
-				t.Errorf("the handler can see %v", bare.Header)
-			}
-		})).ServeHTTP(httptest.NewRecorder(), request)
+		if _, err := token.Check(request, "", time.Now()); err != nil {
+			return
+		}
+		if !strings.Contains(authorization, secret) && !strings.Contains(cookies, token.cookieValue) {
+			t.Errorf("%q and %q were let in", authorization, cookies)
+		}
+		bare := token.Strip(request)
+		if _, err := bare.Cookie(token.cookieName); err == nil || bare.Header.Get("Authorization") != "" {
+			t.Errorf("a model's handler can see %v", bare.Header)
+		}
 	})
 }

@@ -16,6 +16,7 @@ const (
 	Malformed      Code = "malformed"
 	BadInputs      Code = "bad_inputs"
 	Unauthorized   Code = "unauthorized"
+	Forbidden      Code = "forbidden"
 	WrongHost      Code = "wrong_host"
 	WrongOrigin    Code = "wrong_origin"
 	NotFound       Code = "not_found"
@@ -24,6 +25,8 @@ const (
 	Full           Code = "full"
 	OfferTooLarge  Code = "offer_too_large"
 	UploadTooLarge Code = "upload_too_large"
+	ImageTooLarge  Code = "image_too_large"
+	VisitorLimit   Code = "visitor_limit"
 	WrongMediaType Code = "wrong_media_type"
 	Failed         Code = "failed"
 	NotReady       Code = "not_ready"
@@ -33,6 +36,7 @@ var statuses = map[Code]int{
 	Malformed:      http.StatusBadRequest,
 	BadInputs:      http.StatusBadRequest,
 	Unauthorized:   http.StatusUnauthorized,
+	Forbidden:      http.StatusForbidden,
 	WrongHost:      http.StatusForbidden,
 	WrongOrigin:    http.StatusForbidden,
 	NotFound:       http.StatusNotFound,
@@ -41,6 +45,8 @@ var statuses = map[Code]int{
 	Full:           http.StatusConflict,
 	OfferTooLarge:  http.StatusRequestEntityTooLarge,
 	UploadTooLarge: http.StatusRequestEntityTooLarge,
+	ImageTooLarge:  http.StatusRequestEntityTooLarge,
+	VisitorLimit:   http.StatusTooManyRequests,
 	WrongMediaType: http.StatusUnsupportedMediaType,
 	Failed:         http.StatusInternalServerError,
 	NotReady:       http.StatusServiceUnavailable,
@@ -51,13 +57,15 @@ type Refusal struct {
 	Status  int    `json:"-"`
 	Code    Code   `json:"code"`
 	Message string `json:"error"`
+	// Reason is why the session that a spectator asks for was closed.
+	Reason string `json:"reason,omitempty"`
 }
 
 func (r *Refusal) Error() string { return r.Message }
 
 // Refuse returns a Refusal with its code's usual status.
 func Refuse(code Code, format string, args ...any) *Refusal {
-	return &Refusal{statuses[code], code, fmt.Sprintf(format, args...)}
+	return &Refusal{Status: statuses[code], Code: code, Message: fmt.Sprintf(format, args...)}
 }
 
 // Of returns the Refusal in an error. Any other error is the server's own failure.
@@ -71,6 +79,9 @@ func Of(err error) *Refusal {
 // Error answers with an error.
 func Error(w http.ResponseWriter, err error) {
 	refusal := Of(err)
+	if refusal.Code == Unauthorized {
+		w.Header().Set("WWW-Authenticate", `Bearer realm="worldtick"`)
+	}
 	JSON(w, refusal.Status, refusal)
 }
 

@@ -3,6 +3,7 @@ package settings
 import (
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"time"
 
@@ -76,7 +77,7 @@ func (f *flag) Type() string {
 	if f.fallback.Type() == reflect.TypeFor[time.Duration]() {
 		return "duration"
 	}
-	if f.fallback.CanInt() || f.fallback.CanFloat() {
+	if f.fallback.CanInt() || f.fallback.CanUint() || f.fallback.CanFloat() || f.fallback.Kind() == reflect.Pointer {
 		return "number"
 	}
 	return f.fallback.Kind().String()
@@ -94,11 +95,12 @@ func (f *flag) text() string {
 type Flags struct {
 	file  string
 	flags []*flag
+	set   *pflag.FlagSet
 }
 
 // Register adds --config and a flag for each setting. The worker's command has none: it follows "--".
 func Register(set *pflag.FlagSet) *Flags {
-	f := &Flags{}
+	f := &Flags{set: set}
 	set.SortFlags = false
 	set.StringVar(&f.file, "config", "", "read settings from this YAML `FILE`")
 	for _, setting := range all() {
@@ -113,4 +115,30 @@ func Register(set *pflag.FlagSet) *Flags {
 		}
 	}
 	return f
+}
+
+// Usage lists the flags by group, wrapped at width.
+func (f *Flags) Usage(width int) string {
+	var text strings.Builder
+	section := func(title string, keys []string) {
+		set := pflag.NewFlagSet(title, pflag.ContinueOnError)
+		set.SortFlags = false
+		for _, key := range keys {
+			if flag := f.set.Lookup(setting{key: key}.name()); flag != nil {
+				set.AddFlag(flag)
+			}
+		}
+		fmt.Fprintf(&text, "\n%s:\n%s", title, set.FlagUsagesWrapped(width))
+	}
+	section("Common flags", append(slices.Clip(common), "config", "help"))
+	for _, group := range groups {
+		var keys []string
+		for _, entry := range group.entries {
+			if !slices.Contains(common, entry.key) {
+				keys = append(keys, entry.key)
+			}
+		}
+		section(group.title, keys)
+	}
+	return text.String()
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
-var update = goflag.Bool("update", false, "rewrite the tables of settings in docs/deployment.md")
+var update = goflag.Bool("update", false, "rewrite the tables of settings in docs/settings.md")
 
 func TestEverySettingHasItsHelp(t *testing.T) {
 	var explained []string
@@ -34,7 +34,7 @@ func tables() string {
 	for _, setting := range all() {
 		if setting.group != group {
 			group = setting.group
-			fmt.Fprintf(&text, "\n### %s\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n", group)
+			fmt.Fprintf(&text, "\n## %s\n\n| Key | Default | Meaning |\n| --- | --- | --- |\n", group)
 		}
 		meaning := strings.NewReplacer("`", "", "*", `\*`).Replace(setting.help)
 		fmt.Fprintf(&text, "| `%s` | %s | %s |\n", setting.key, setting.defaultText(), strings.ToUpper(meaning[:1])+meaning[1:])
@@ -44,7 +44,7 @@ func tables() string {
 
 func TestTheManualListsEverySetting(t *testing.T) {
 	const marker = "<!-- The rest is written by: go test ./internal/server/settings -update -->\n"
-	path := filepath.Join(needs.Root(), "docs/deployment.md")
+	path := filepath.Join(needs.Root(), "docs/settings.md")
 	manual, err := os.ReadFile(path)
 	prose, written, found := strings.Cut(string(manual), marker)
 	if err != nil || !found {

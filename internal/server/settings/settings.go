@@ -42,6 +42,9 @@ type Settings struct {
 	ModelOptions    []string      `yaml:"model_opt"`
 	Backend         string        `yaml:"backend" choices:"cpu,cuda"`
 	Worker          []string      `yaml:"worker"`
+	Workers         int           `yaml:"workers"`
+	Devices         []string      `yaml:"devices"`
+	Reload          bool          `yaml:"reload"`
 	LivenessTimeout time.Duration `yaml:"liveness_timeout"`
 
 	Profile   string `yaml:"profile"`
@@ -213,6 +216,9 @@ func (l *loader) validate() error {
 		return errors.New("worker is a list with one item for each word; write it like [python, my_model.py]")
 	case l.LivenessTimeout <= 0:
 		return errors.New("liveness_timeout must be more than 0")
+	}
+	if err := l.validateWorkers(); err != nil {
+		return err
 	}
 	return l.Server.Validate()
 }

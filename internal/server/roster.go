@@ -1,0 +1,218 @@
+package server
+
+import (
+	"crypto/subtle"
+	"maps"
+	"sync"
+	"time"
+
+	"github.com/benbjohnson/clock"
+
+	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/server/ticket"
+	"github.com/worldtick/worldtick/internal/server/upload"
+)
+
+// rememberedEndings is how many closed sessions can still tell a spectator why they ended.
+const rememberedEndings = 1024
+
+// roster is what the server knows about sessions beyond their rules: whose
+// they are, their files on disk, why they ended, and how much of each ticket is used.
+type roster struct {
+	clock clock.Clock
+
+	mu       sync.Mutex
+	visits   map[int]*visit
+	ended    []int
+	byHolder map[string]*visit
+	uses     map[string]*ticketUse
+	sweepAt  int
+}
+
+// visit is one session. Its notes may come before or after its offer is recorded.
+type visit struct {
+	number int
+	files  *upload.Files
+	// These three are set for a ticket's session.
+	holder  string
+	use     *ticketUse
+	secrets [2]string
+
+	placed time.Time
+	played time.Duration
+	reason string // set once it has closed
+}
+
+type ticketUse struct {
+	*ticket.Ticket
+	visit  *visit
+	played time.Duration
+	// A spectator's time runs from the first connection.
+	watchingSince time.Time
+	stopWatching  func(reason string)
+}
+
+func newRoster(clk clock.Clock) *roster {
+	return &roster{clock: clk, visits: map[int]*visit{}, byHolder: map[string]*visit{}, uses: map[string]*ticketUse{}}
+}
+
+func (r *roster) visitOf(number int) *visit {
+	if r.visits[number] == nil {
+		r.visits[number] = &visit{number: number}
+	}
+	return r.visits[number]
+}
+
+func (r *roster) useOf(t *ticket.Ticket) *ticketUse {
+	if r.uses[t.ID] != nil {
+		return r.uses[t.ID]
+	}
+	if now := r.clock.Now(); len(r.uses) >= r.sweepAt {
+		maps.DeleteFunc(r.uses, func(_ string, use *ticketUse) bool { return use.visit == nil && now.After(use.Expires) })
+		r.sweepAt = 2 * len(r.uses)
+	}
+	r.uses[t.ID] = &ticketUse{Ticket: t}
+	return r.uses[t.ID]
+}
+
+func (r *roster) observe(note *session.Note) {
+	if note.Kind != session.Placed && note.Kind != session.Closed {
+		return
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	v, now := r.visitOf(note.Session), note.Origin.Add(note.At)
+	if note.Kind == session.Placed {
+		if v.placed.IsZero() {
+			v.placed = now
+		}
+		return
+	}
+	if v.reason = note.Text; !v.placed.IsZero() {
+		v.played = now.Sub(v.placed)
+	}
+	r.settle(v)
+	if r.ended = append(r.ended, v.number); len(r.ended) > rememberedEndings {
+		delete(r.visits, r.ended[0])
+		r.ended = r.ended[1:]
+	}
+}
+
+// settle frees what a closed session held, and charges its ticket.
+func (r *roster) settle(v *visit) {
+	if v.files != nil {
+		v.files.Close()
+	}
+	if r.byHolder[v.holder] == v {
+		delete(r.byHolder, v.holder)
+	}
+	if v.use != nil {
+		v.use.played += v.played
+		if v.use.visit == v {
+			v.use.visit = nil
+		}
+	}
+	*v = visit{number: v.number, reason: v.reason}
+}
+
+// record notes an admitted offer, and takes over its files.
+func (r *roster) record(c caller, conn *session.Conn, files *upload.Files) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	v := r.visitOf(conn.Session())
+	if !files.Empty() {
+		if v.files != nil {
+			v.files.Close()
+		}
+		v.files = files
+	}
+	if c.ticket != nil {
+		if v.use == nil {
+			v.use = r.useOf(c.ticket)
+			v.use.visit = v
+		}
+		v.holder, v.secrets = c.visitor, [2]string{conn.ResumeToken(), ""}
+		r.byHolder[c.visitor] = v
+	}
+	if v.reason != "" {
+		r.settle(v)
+	}
+}
+
+// isInUse reports whether a session that the caller's ticket began is still open.
+func (r *roster) isInUse(c caller) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	use := r.uses[c.ticket.ID]
+	return use != nil && use.visit != nil
+}
+
+// sessionOf returns the open session of a ticket's holder, or 0.
+func (r *roster) sessionOf(c caller) int {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if v := r.byHolder[c.visitor]; v != nil {
+		return v.number
+	}
+	return 0
+}
+
+// owns reports whether a resume token or a place token belongs to the session of a ticket's holder.
+func (r *roster) owns(c caller, secret string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	v := r.byHolder[c.visitor]
+	return v != nil && secret != "" &&
+		subtle.ConstantTimeCompare([]byte(v.secrets[0]), []byte(secret))|subtle.ConstantTimeCompare([]byte(v.secrets[1]), []byte(secret)) == 1
+}
+
+// timeLeft returns what closed sessions, or watching, have left of a ticket's time. It is 0 for no limit.
+func (r *roster) timeLeft(c caller) (time.Duration, error) {
+	if c.ticket == nil || c.ticket.TimeLimit == 0 {
+		return 0, nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	left := c.ticket.TimeLimit
+	if use := r.uses[c.ticket.ID]; use != nil && use.watchingSince.IsZero() {
+		left -= use.played
+	} else if use != nil {
+		left -= r.clock.Since(use.watchingSince)
+	}
+	if left <= 0 {
+		return 0, errTimeUsed
+	}
+	return left, nil
+}
+
+// seat gives a ticket's one seat to a new spectator, and ends it when the ticket's time is up.
+func (r *roster) seat(c caller, hangUp func(reason string)) {
+	if c.ticket == nil {
+		return
+	}
+	r.mu.Lock()
+	use := r.useOf(c.ticket)
+	previous := use.stopWatching
+	if use.watchingSince.IsZero() {
+		use.watchingSince = r.clock.Now()
+	}
+	use.stopWatching = hangUp
+	if use.TimeLimit > 0 {
+		limit := r.clock.AfterFunc(use.TimeLimit-r.clock.Since(use.watchingSince), func() { hangUp("time_limit") })
+		use.stopWatching = func(reason string) { limit.Stop(); hangUp(reason) }
+	}
+	r.mu.Unlock()
+	if previous != nil {
+		previous("replaced")
+	}
+}
+
+// reasonOf returns why a session closed, or nothing if it is open or long gone.
+func (r *roster) reasonOf(number int) string {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if v := r.visits[number]; v != nil {
+		return v.reason
+	}
+	return ""
+}
