@@ -29,7 +29,7 @@ func (p *peer) diagnose() string {
 }
 
 // unreachable returns the likeliest reason that a client's packets would not
-// arrive, and the cure, from its offer and the routes that it was given.
+// arrive, and the fix, from its offer and the routes that it was given.
 func (p *peer) unreachable() string {
 	e, host := p.endpoint, parseHost(p.offer.Offer).Addr()
 	usable := func(r route) bool { return !r.Addr().IsLoopback() }
@@ -44,6 +44,9 @@ func (p *peer) unreachable() string {
 	case !host.IsLoopback() && e.ports.private():
 		return "The page came through a proxy, but a server that listens on loopback takes media only from its own machine. " +
 			"Set public_address and open the UDP port, or add a TURN server to ice_servers."
+	case slices.ContainsFunc(p.routes, func(r route) bool { return r.Addr() == host && !browserTakes(host, int(r.Port())) }):
+		return "Chrome and Edge send no media to a port under 1024, except 80 and 443 of a public address. " +
+			"Set ice_port to a higher one, and open or forward it for UDP."
 	case len(e.config.ICEServers) > 0:
 		return "Neither the server's own port nor its STUN and TURN servers gave a way through. Run worldtick doctor on the server to test them."
 	case e.ports.public.IsValid():

@@ -230,12 +230,17 @@ func (c *client) watch(track *webrtc.TrackRemote, receiver *webrtc.RTPReceiver) 
 	decoder := must(decode.New())
 	defer decoder.Close()
 	var frame []byte
+	var newest uint32
 	var depacketizer codecs.H264Packet
 	for {
 		packet, _, err := track.ReadRTP()
 		if err != nil {
 			return
 		}
+		if packet.Timestamp < newest {
+			continue // a repair that is too late
+		}
+		newest = packet.Timestamp
 		data, _ := depacketizer.Unmarshal(packet.Payload)
 		if frame = append(frame, data...); !packet.Marker {
 			continue

@@ -101,7 +101,7 @@ func (l *link) now() time.Duration { return l.hub.Clock.Since(l.origin) }
 
 func (l *link) Lossless() bool { return false }
 
-// Target leaves room for the sound, since the estimator measures only what video gets through.
+// Target leaves room for sound by itself, since the estimator counts only the video that gets through.
 func (l *link) Target() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()

@@ -1,6 +1,7 @@
 package rtc
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 
 	"github.com/pion/ice/v4"
 	"github.com/pion/sdp/v3"
+	"github.com/pion/webrtc/v4"
 )
 
 // Offer is a client's session description, and how its HTTP request came.
@@ -23,7 +25,7 @@ type Offer struct {
 type Answer struct {
 	// SDP has all the candidates.
 	SDP string
-	// Hint is the likeliest cause, and its cure, should the connection fail.
+	// Hint is the likeliest cause, and its fix, should the connection fail.
 	Hint string
 }
 
@@ -37,6 +39,8 @@ func badOffer(format string, args ...any) error {
 const (
 	maxSections   = 8
 	maxCandidates = 32
+	// A browser's offer has about 200 attributes, and 20 of them are about the formats that we use.
+	maxLines, maxFormatLines = 1000, 64
 )
 
 // parsedOffer is what the server needs to know of an offer.
@@ -44,9 +48,9 @@ type parsedOffer struct {
 	Offer
 	description *sdp.SessionDescription
 	video       videoFormat
-	// takesSound says that the client can receive Opus, as payload type soundPayload.
-	takesSound   bool
-	soundPayload uint8
+	// audio is nil unless its section will be accepted, which may be with no sound.
+	audio *webrtc.RTPCodecParameters
+	sound bool
 	// transportFeedback says that the client can report each packet's arrival.
 	transportFeedback bool
 	// dtlsClient says that the client insists on starting the handshake.
@@ -64,7 +68,7 @@ type videoFormat struct {
 	parameters   string
 }
 
-func parseOffer(offer Offer, needChannel bool) (*parsedOffer, error) {
+func parseOffer(offer Offer, needChannel, haveSound bool) (*parsedOffer, error) {
 	o := &parsedOffer{Offer: offer, description: &sdp.SessionDescription{}}
 	if err := o.description.UnmarshalString(strings.TrimSpace(offer.SDP) + "\r\n"); err != nil {
 		return nil, badOffer("it is not SDP: %.200s", err)
@@ -73,15 +77,18 @@ func parseOffer(offer Offer, needChannel bool) (*parsedOffer, error) {
 	if len(sections) > maxSections {
 		return nil, badOffer("it has %d media sections, over the limit of %d", len(sections), maxSections)
 	}
+	lines := len(o.description.Attributes)
+	for _, s := range sections {
+		lines += len(s.Attributes)
+	}
+	if lines > maxLines {
+		return nil, badOffer("it has %d attributes, over the limit of %d", lines, maxLines)
+	}
 	video := section(sections, "video")
 	if video == nil || has(video, "sendonly") || has(video, "inactive") {
 		return nil, badOffer(`it asks for no video; call addTransceiver("video", {direction: "recvonly"}) before createOffer`)
 	}
-	receiveOnly(video)
-	if audio := section(sections, "audio"); audio != nil && !has(audio, "sendonly") && !has(audio, "inactive") {
-		receiveOnly(audio)
-		o.soundPayload, o.takesSound = findOpus(audio)
-	}
+	setDirection(video, "recvonly")
 	var ok bool
 	if o.video, ok = chooseFormat(video); !ok {
 		return nil, badOffer("it has no H.264 with packetization-mode=1; use a browser that decodes H.264 (Firefox needs its OpenH264 plugin)")
@@ -92,6 +99,17 @@ func parseOffer(offer Offer, needChannel bool) (*parsedOffer, error) {
 	if _, lite := o.description.Attribute("ice-lite"); lite {
 		return nil, badOffer("it is ICE-lite, and the client must be the one to try the addresses")
 	}
+	audio := section(sections, "audio")
+	for _, s := range sections {
+		switch s {
+		case video:
+			keepFormats(s, fmt.Sprint(o.video.payload), fmt.Sprint(cmp.Or(o.video.rtx, o.video.payload)))
+		case audio:
+			o.chooseAudio(s, haveSound)
+		default:
+			keepFormats(s, s.MediaName.Formats[:min(len(s.MediaName.Formats), 1)]...)
+		}
+	}
 	setup, _ := video.Attribute("setup")
 	o.dtlsClient = setup == "active"
 	o.firefox = strings.HasPrefix(o.description.Origin.Username, "mozilla")
@@ -101,20 +119,55 @@ func parseOffer(offer Offer, needChannel bool) (*parsedOffer, error) {
 	return o, nil
 }
 
-// receiveOnly makes media go one way, whatever else the client offers.
-func receiveOnly(s *sdp.MediaDescription) {
-	s.Attributes = slices.DeleteFunc(s.Attributes, func(a sdp.Attribute) bool { return a.Key == "sendrecv" || a.Key == "recvonly" })
-	s.WithPropertyAttribute("recvonly")
+// setDirection makes media go one way at most, whatever else the client offers.
+func setDirection(s *sdp.MediaDescription, direction string) {
+	directions := []string{"sendrecv", "recvonly", "sendonly", "inactive"}
+	s.Attributes = slices.DeleteFunc(s.Attributes, func(a sdp.Attribute) bool { return slices.Contains(directions, a.Key) })
+	s.WithPropertyAttribute(direction)
 }
 
-func findOpus(audio *sdp.MediaDescription) (payload uint8, ok bool) {
-	names := byPayload(audio, "rtpmap")
-	for _, format := range audio.MediaName.Formats {
-		if payload, err := strconv.ParseUint(format, 10, 7); err == nil && strings.EqualFold(names[format], "opus/48000/2") {
-			return uint8(payload), true
+// keepFormats drops all other formats from a section. pion's work grows with
+// the square of their number, times the square of their attributes'.
+func keepFormats(s *sdp.MediaDescription, formats ...string) {
+	s.MediaName.Formats = slices.Compact(formats)
+	room := maxFormatLines
+	s.Attributes = slices.DeleteFunc(s.Attributes, func(a sdp.Attribute) bool {
+		if !strings.HasPrefix(a.Key, "rtpmap") && !strings.HasPrefix(a.Key, "fmtp") && !strings.HasPrefix(a.Key, "rtcp-fb") {
+			return false
 		}
+		if format, _, _ := strings.Cut(a.Value, " "); format != "*" && !slices.Contains(formats, format) {
+			return true
+		}
+		room--
+		return room < 0
+	})
+}
+
+// chooseAudio takes Opus if there is sound to send. Otherwise the section is
+// rejected, unless it is the first: that carries the bundle, so it stays, inactive.
+func (o *parsedOffer) chooseAudio(audio *sdp.MediaDescription, haveSound bool) {
+	names := byPayload(audio, "rtpmap")
+	formats := audio.MediaName.Formats
+	chosen := slices.IndexFunc(formats, func(format string) bool { return strings.EqualFold(names[format], "opus/48000/2") })
+	if len(formats) == 0 {
+		return
 	}
-	return 0, false
+	keepFormats(audio, formats[max(chosen, 0)])
+	if o.sound = chosen >= 0 && haveSound && !has(audio, "sendonly") && !has(audio, "inactive"); o.sound {
+		setDirection(audio, "recvonly")
+	} else if audio == o.description.MediaDescriptions[0] {
+		setDirection(audio, "inactive")
+	} else {
+		return
+	}
+	payload, _ := strconv.ParseUint(formats[max(chosen, 0)], 10, 7)
+	alone := sdp.SessionDescription{MediaDescriptions: []*sdp.MediaDescription{audio}}
+	offered, _ := alone.GetCodecForPayloadType(uint8(payload)) // an unknown one matches nothing, and is rejected
+	channels, _ := strconv.ParseUint(offered.EncodingParameters, 10, 16)
+	o.audio = &webrtc.RTPCodecParameters{
+		PayloadType:        webrtc.PayloadType(payload),
+		RTPCodecCapability: webrtc.RTPCodecCapability{MimeType: "audio/" + offered.Name, ClockRate: offered.ClockRate, Channels: uint16(channels)},
+	}
 }
 
 // section returns the first media section of a kind that is not rejected.

@@ -7,6 +7,7 @@ import (
 	"testing"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/core/timeline"
 )
 
 // sampleOffer lists High before Constrained Baseline and hides its address, as Safari does.
@@ -76,6 +77,53 @@ func TestTheAnswerSuitsTheOffer(t *testing.T) {
 	})
 }
 
+func TestTheAnswerStatesTheStreamsLevel(t *testing.T) {
+	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
+		r.info.Width, r.info.Height, r.info.Rate = 1920, 1080, timeline.FPS(60)
+		for offer, want := range map[string]string{
+			sampleOffer:                       "=42e02a",
+			changed("=42e01f", "=42e034"):     "=42e034",
+			changed("allowed=1", "allowed=0"): "=42e01f",
+		} {
+			if answer := must(r.Answer(t.Context(), Offer{SDP: offer}, newSession(1).admit)); !strings.Contains(answer.SDP, want) {
+				t.Errorf("want %s in %s", want, answer.SDP)
+			}
+		}
+	})
+}
+
+func TestAudioThatLeadsABundleIsNeverRejected(t *testing.T) {
+	video := sampleOffer[strings.Index(sampleOffer, "m=video"):strings.Index(sampleOffer, "a=candidate")]
+	audio := strings.Replace(video, "video 9 UDP/TLS/RTP/SAVPF 96 97 98 99 100 101", "audio 9 UDP/TLS/RTP/SAVPF 0 111", 1) +
+		"a=mid:2\r\na=recvonly\r\na=rtcp-mux\r\na=rtpmap:0 PCMU/8000\r\na=rtpmap:111 opus/48000/2\r\n"
+	offer := changed("BUNDLE 0 1", "BUNDLE 2 0 1", video, audio+strings.Replace(video, "video 9", "video 0", 1)+"a=bundle-only\r\n")
+	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
+		for _, c := range []struct {
+			offer        string
+			rate         int
+			format, want string
+		}{{offer, 0, "111", "a=inactive"}, {offer, 8000, "111", "a=sendonly"}, {strings.Replace(offer, "opus", "other", 1), 8000, "0", "a=inactive"}} {
+			r.info.Audio.Rate = c.rate
+			answer := must(r.Answer(t.Context(), Offer{SDP: c.offer}, newSession(1).admit)).SDP
+			first, _, hasVideo := strings.Cut(answer, "m=video 9")
+			for _, want := range []string{"BUNDLE 2 0 1", "m=audio 9 UDP/TLS/RTP/SAVPF " + c.format + "\r", "a=candidate", c.want} {
+				if !hasVideo || !strings.Contains(first, want) {
+					t.Errorf("want %q in %s", want, answer)
+				}
+			}
+		}
+	})
+}
+
+func TestOnlyTheChosenFormatsReachPion(t *testing.T) {
+	hostile := "m=video 9 RTP/AVP" + strings.Repeat(" 96", 5000) + "\r\n" + strings.Repeat("a=rtcp-fb:* x\r\n", 900)
+	for _, s := range must(parseOffer(Offer{SDP: sampleOffer + hostile}, true, false)).description.MediaDescriptions {
+		if len(s.MediaName.Formats) > 2 || len(s.Attributes) > 100 {
+			t.Errorf("%d formats and %d attributes are left", len(s.MediaName.Formats), len(s.Attributes))
+		}
+	}
+}
+
 func TestABadOfferTakesNoPlace(t *testing.T) {
 	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
 		for offer, want := range map[string]string{
@@ -90,6 +138,7 @@ func TestABadOfferTakesNoPlace(t *testing.T) {
 			changed("a=mid:", "a=other:"):                              "mid",
 			changed("t=0 0", "t=0 0\r\na=ice-lite"):                    "ICE-lite",
 			sampleOffer + strings.Repeat("m=audio 0 RTP/AVP 0\r\n", 7): "limit of 8",
+			sampleOffer + strings.Repeat("a=rtcp-fb:* x\r\n", 12000):   "limit of 1000",
 		} {
 			_, err := r.Answer(t.Context(), Offer{SDP: offer}, func(session.Transport) (Session, error) {
 				return nil, errors.New("it was admitted")
@@ -102,7 +151,7 @@ func TestABadOfferTakesNoPlace(t *testing.T) {
 }
 
 func TestTheHintNamesTheLikeliestCause(t *testing.T) {
-	inside, local := []route{{AddrPort: netip.MustParseAddrPort("10.0.0.1:80")}}, []route{{true, netip.AddrPortFrom(loopback, 80)}}
+	inside, local := []route{{AddrPort: netip.MustParseAddrPort("10.0.0.1:80")}}, []route{{true, netip.AddrPortFrom(loopback, 8080)}}
 	for _, c := range []struct {
 		offer, host string
 		ports       *ports
@@ -116,9 +165,10 @@ func TestTheHintNamesTheLikeliestCause(t *testing.T) {
 		{sampleOffer, "gpu.example", &ports{}, inside, "public_address"},
 		{sampleOffer, "gpu.example", &ports{public: inside[0].Addr()}, inside, "udp 10.0.0.1:80 is forwarded"},
 		{sampleOffer, "gpu.example", &ports{http: local[0].AddrPort}, inside, "only from its own machine"},
-		{sampleOffer, "10.0.0.1", &ports{}, inside, "firewall"},
+		{sampleOffer, "10.0.0.1", &ports{}, inside, "Set ice_port"},
+		{sampleOffer, "10.0.0.1", &ports{}, []route{{AddrPort: netip.MustParseAddrPort("10.0.0.1:8080")}}, "firewall"},
 	} {
-		p := peer{endpoint: &Endpoint{ports: c.ports}, offer: must(parseOffer(Offer{SDP: c.offer, Host: c.host}, true)), routes: c.routes}
+		p := peer{endpoint: &Endpoint{ports: c.ports}, offer: must(parseOffer(Offer{SDP: c.offer, Host: c.host}, true, false)), routes: c.routes}
 		p.offer.trimCandidates(0)
 		if got := p.unreachable(); !strings.Contains(got, c.want) {
 			t.Errorf("got %q, want %q", got, c.want)

@@ -51,13 +51,15 @@ type peer struct {
 	checked, nominated atomic.Bool
 	connected, lost    *event.Once
 	readers            sync.WaitGroup
+	roaming            roaming
 	// repairReader is nil unless RTX was agreed.
 	repairReader *webrtc.RTPSender
 }
 
 // newPeer checks an offer as far as that is possible without answering it.
 func (e *Endpoint) newPeer(offer Offer, player bool) (*peer, error) {
-	parsed, err := parseOffer(offer, player)
+	format, _ := e.Streams.Format() // with no model, admission fails
+	parsed, err := parseOffer(offer, player, format.Audio.Rate > 0)
 	if err != nil {
 		return nil, err
 	}
@@ -72,10 +74,9 @@ func (e *Endpoint) newPeer(offer Offer, player bool) (*peer, error) {
 	if err != nil {
 		return nil, err
 	}
-	p := &peer{endpoint: e, offer: parsed, routes: reach.routes, connected: event.New(), lost: event.New()}
+	p := &peer{endpoint: e, offer: parsed, routes: reach.routes, format: format, connected: event.New(), lost: event.New()}
 	p.link = newLink(e, parsed.video, player)
-	p.format, _ = e.Streams.Format() // with no model, admission fails
-	engine, err := mediaEngine(parsed, p.format.Audio)
+	engine, err := mediaEngine(parsed)
 	if err != nil {
 		return nil, badOffer("%.200s", err)
 	}
@@ -114,9 +115,9 @@ func (p *peer) settings(reach reach, lite bool) (s webrtc.SettingEngine) {
 	s.SetICEUseCandidateCheckPriority(true)
 	s.SetICETimeouts(disconnectedAfter, failedAfter, p.hub.Period(keepAlive))
 	s.SetSTUNGatherTimeout(gatherTimeout / 2)
-	s.SetICEBindingRequestHandler(func(*stun.Message, ice.Candidate, ice.Candidate, *ice.CandidatePair) bool {
+	s.SetICEBindingRequestHandler(func(_ *stun.Message, local, remote ice.Candidate, _ *ice.CandidatePair) bool {
 		p.checked.Store(true)
-		return false
+		return p.roaming.moved(local, remote)
 	})
 	// The DTLS client finishes last, so the other side has its keys before our first frame.
 	if !p.offer.dtlsClient {
@@ -143,7 +144,8 @@ func (p *peer) takeOffer() error {
 		return err
 	}
 	p.sender = transceiver.Sender()
-	if p.offer.takesSound && p.format.Audio.Rate > 0 {
+	p.sender.Transport().ICETransport().OnSelectedCandidatePairChange(p.roaming.selected.Store)
+	if p.offer.sound {
 		if transceiver, err = p.connection.AddTransceiverFromTrack(track{webrtc.RTPCodecTypeAudio, p.bindSound}, sendOnly); err != nil {
 			return err
 		}
@@ -185,7 +187,7 @@ func (p *peer) answer(ctx context.Context) (Answer, error) {
 	}
 	text, err := announce(p.connection.LocalDescription().SDP, p.routes)
 	p.answered = err == nil
-	return Answer{SDP: text, Hint: p.unreachable()}, err
+	return Answer{SDP: stateLevel(text, p.format), Hint: p.unreachable()}, err
 }
 
 // readFeedback passes the client's RTCP to the link, until close.

@@ -31,8 +31,10 @@ type ports struct {
 	closed bool
 	http   netip.AddrPort
 	port   int
-	udp    map[netip.Addr]*ice.UDPMuxDefault
-	tcp    *ice.TCPMuxDefault
+	// spare is a second UDP port, or 0: see browserTakes.
+	spare int
+	udp   map[netip.AddrPort]*ice.UDPMuxDefault
+	tcp   *ice.TCPMuxDefault
 }
 
 // reach is how one client may get to the server.
@@ -43,7 +45,7 @@ type reach struct {
 }
 
 func newPorts(config Config, options Options) (*ports, error) {
-	p := &ports{Options: options, config: config, port: config.Port, udp: map[netip.Addr]*ice.UDPMuxDefault{}}
+	p := &ports{Options: options, config: config, port: config.Port, udp: map[netip.AddrPort]*ice.UDPMuxDefault{}}
 	if bind, _ := netip.ParseAddr(config.Bind); !bind.IsUnspecified() {
 		p.bind = bind.Unmap()
 	}
@@ -131,12 +133,15 @@ func (p *ports) open(addresses []netip.Addr) ([]netip.Addr, error) {
 	var opened []netip.Addr
 	var failure error
 	for _, ip := range addresses {
-		if err := p.listenUDP(ip); err != nil {
+		if err := p.listenUDP(ip, &p.port); err != nil {
 			failure = err
 			p.Logger.Debug("no media on an address", "error", err)
 			continue
 		}
 		opened = append(opened, ip)
+		if p.config.Port == 0 && !browserTakes(ip, p.port) {
+			_ = p.listenUDP(ip, &p.spare) // other clients still have the first
+		}
 	}
 	if len(opened) == 0 {
 		return nil, fmt.Errorf("cannot open the media port (check --ice-bind, and that the UDP port is free): %w", failure)
@@ -144,23 +149,33 @@ func (p *ports) open(addresses []netip.Addr) ([]netip.Addr, error) {
 	return opened, nil
 }
 
-func (p *ports) listenUDP(ip netip.Addr) error {
-	if p.udp[ip] != nil {
+// browserTakes reports whether Chromium will send media to an address and port.
+func browserTakes(ip netip.Addr, port int) bool {
+	return port >= 1024 || (port == 80 || port == 443) && isPublic(ip)
+}
+
+func (p *ports) mux(ip netip.Addr, port int) *ice.UDPMuxDefault {
+	return p.udp[netip.AddrPortFrom(ip, uint16(port))]
+}
+
+// listenUDP opens a port, or given 0 chooses one and notes it.
+func (p *ports) listenUDP(ip netip.Addr, port *int) error {
+	if p.mux(ip, *port) != nil {
 		return nil
 	}
-	socket, err := p.Net.ListenUDP("udp", &net.UDPAddr{IP: ip.AsSlice(), Port: p.port})
+	socket, err := p.Net.ListenUDP("udp", &net.UDPAddr{IP: ip.AsSlice(), Port: *port})
 	if err != nil {
 		return err
 	}
 	// The system caps these, and a virtual network has no use for them.
 	const bufferBytes = 4 << 20
 	_, _ = socket.SetReadBuffer(bufferBytes), socket.SetWriteBuffer(bufferBytes)
-	p.port = int(addrPort(socket.LocalAddr()).Port())
+	*port = int(addrPort(socket.LocalAddr()).Port())
 	var conn net.PacketConn = socket
 	if p.private() && !ip.IsLoopback() {
 		conn = localOnly{socket, p.own}
 	}
-	p.udp[ip] = ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: conn, Logger: pionLog{p.Logger, "udp"}, Net: p.Net})
+	p.udp[netip.AddrPortFrom(ip, uint16(*port))] = ice.NewUDPMuxDefault(ice.UDPMuxParams{UDPConn: conn, Logger: pionLog{p.Logger, "udp"}, Net: p.Net})
 	return nil
 }
 
@@ -172,9 +187,12 @@ func (p *ports) reach(offer *parsedOffer) (reach, error) {
 	if err != nil {
 		return reach{}, err
 	}
-	muxes := make([]ice.UDPMux, len(opened))
-	for i, ip := range opened {
-		muxes[i] = p.udp[ip]
+	var muxes []ice.UDPMux
+	for _, ip := range opened {
+		muxes = append(muxes, p.mux(ip, p.port))
+		if spare := p.mux(ip, p.spare); spare != nil {
+			muxes = append(muxes, spare)
+		}
 	}
 	r := reach{udp: ice.NewMultiUDPMuxDefault(muxes...), routes: p.routes(opened, parseHost(offer.Offer))}
 	if p.tcp != nil {

@@ -84,6 +84,9 @@ func (p *ports) routes(opened []netip.Addr, host netip.AddrPort) []route {
 			continue
 		}
 		add(false, ip, p.port)
+		if p.mux(ip, p.spare) != nil {
+			add(false, ip, p.spare)
+		}
 		if ip != host.Addr() && (ip == p.http.Addr() || p.http.Addr().IsUnspecified()) {
 			add(true, ip, httpPort)
 		}

@@ -3,19 +3,22 @@ package rtc
 import (
 	"errors"
 	"fmt"
+	"regexp"
+	"strconv"
+	"strings"
 
 	"github.com/pion/sdp/v3"
 	"github.com/pion/webrtc/v4"
 
-	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/stream/sound"
+	"github.com/worldtick/worldtick/internal/stream"
+	"github.com/worldtick/worldtick/internal/stream/codec"
 )
 
 // streamID is shared by the tracks, which tells a browser to play them together.
 const streamID = "worldtick"
 
 // mediaEngine offers the formats that were chosen, with one kind of bitrate feedback.
-func mediaEngine(offer *parsedOffer, audio model.Audio) (*webrtc.MediaEngine, error) {
+func mediaEngine(offer *parsedOffer) (*webrtc.MediaEngine, error) {
 	feedback, extension := webrtc.TypeRTCPFBGoogREMB, sdp.ABSSendTimeURI
 	if offer.transportFeedback {
 		feedback, extension = webrtc.TypeRTCPFBTransportCC, sdp.TransportCCURI
@@ -36,12 +39,26 @@ func mediaEngine(offer *parsedOffer, audio model.Audio) (*webrtc.MediaEngine, er
 			MimeType: webrtc.MimeTypeRTX, ClockRate: clockRate, SDPFmtpLine: fmt.Sprint("apt=", offer.video.payload),
 		}))
 	}
-	if offer.takesSound && audio.Rate > 0 {
-		err = errors.Join(err, register(webrtc.RTPCodecTypeAudio, offer.soundPayload, webrtc.RTPCodecCapability{
-			MimeType: webrtc.MimeTypeOpus, ClockRate: sound.Rate, Channels: 2,
-		}))
+	if offer.audio != nil {
+		err = errors.Join(err, engine.RegisterCodec(*offer.audio, webrtc.RTPCodecTypeAudio))
 	}
 	return engine, err
+}
+
+var levelID = regexp.MustCompile(`(?i)(profile-level-id=[0-9a-f]{4})([0-9a-f]{2})`)
+
+// stateLevel raises the answer's H.264 level to the stream's. pion repeats the
+// offer's, which RFC 6184 lets an answer exceed only with level asymmetry.
+func stateLevel(answer string, format stream.Format) string {
+	needed := uint64(codec.Level(format.Width, format.Height, format.FPS))
+	if !strings.Contains(answer, "level-asymmetry-allowed=1") {
+		return answer
+	}
+	return levelID.ReplaceAllStringFunc(answer, func(id string) string {
+		parts := levelID.FindStringSubmatch(id)
+		offered, _ := strconv.ParseUint(parts[2], 16, 8)
+		return fmt.Sprintf("%s%02x", parts[1], max(offered, needed))
+	})
 }
 
 // track is one whose packets the link makes itself.
