@@ -31,6 +31,12 @@ type Acks struct {
 	late     lateSpell
 	// draining holds frames back until the path is empty, to measure its round trip afresh.
 	draining bool
+	// before is how things stood when frames last began to be late.
+	before struct {
+		rate
+		rtt time.Duration
+	}
+	remeasured bool
 }
 
 type message struct {
@@ -97,7 +103,7 @@ func (a *Acks) Acked(now time.Duration, sequence uint32, used float64) (probe bo
 	}
 	a.inFlight, a.acked = a.inFlight[count:], sequence
 	if a.draining && !a.framesInFlight() {
-		a.draining, a.late, a.rtt.set = false, lateSpell{}, false
+		a.draining, a.late, a.rtt.set, a.remeasured = false, lateSpell{}, false, true
 		return true
 	}
 	return false
@@ -109,6 +115,10 @@ func (a *Acks) framesInFlight() bool {
 
 // judge takes a frame that came `delay` after a round trip, and had the path to itself for `busy`.
 func (a *Acks) judge(now, delay, busy time.Duration, bytes int, used float64) {
+	if a.remeasured && a.RTT() > a.before.rtt+queueLimit {
+		a.rate = a.before.rate // the path was longer, not full
+	}
+	a.remeasured = false
 	late := &a.late
 	switch limit := a.FrameTime + queueLimit; {
 	case delay <= limit:
@@ -118,6 +128,7 @@ func (a *Acks) judge(now, delay, busy time.Duration, bytes int, used float64) {
 		}
 	case !late.on:
 		*late = lateSpell{on: true, since: now, changed: now}
+		a.before.rate, a.before.rtt = a.rate, a.RTT()
 	default:
 		late.bytes, late.busy = late.bytes+bytes, late.busy+busy
 		if now-late.since >= slowTime && late.busy > 0 {

@@ -18,7 +18,7 @@ import (
 
 const (
 	// maxUnsent bounds the bytes of text that a client has yet to take.
-	maxUnsent     = 4 << 20
+	maxUnsent     = 1 << 20
 	probeInterval = 2 * time.Second
 	// While acknowledgements are this overdue: no sound, no frames for a spectator, and no connection.
 	soundOverdue, spectatorOverdue, lostOverdue = 500 * time.Millisecond, time.Second, 30 * time.Second
@@ -73,10 +73,11 @@ func (l *link) Send(message []byte) {
 }
 
 func (l *link) queueText(message []byte) {
-	if l.textBytes += len(message); l.textBytes > maxUnsent {
+	if l.textBytes > maxUnsent {
 		l.lose()
 		return
 	}
+	l.textBytes += len(message)
 	l.outbox = append(l.outbox, outgoing{data: message})
 	l.wake.Signal()
 }
@@ -203,9 +204,8 @@ func (l *link) read(take func([]byte)) {
 	if _, err := io.Copy(io.Discard, l.Uploads(context.Background())); err != nil {
 		return
 	}
-	l.conn.SetReadLimit(l.messageBytes)
 	for {
-		_, data, err := l.conn.Read(context.Background())
+		data, err := l.readMessage()
 		if err != nil {
 			return
 		}
@@ -216,6 +216,19 @@ func (l *link) read(take func([]byte)) {
 			l.hub.Settle()
 		}
 	}
+}
+
+// readMessage keeps only the beginning of one that is too long.
+func (l *link) readMessage() ([]byte, error) {
+	_, reader, err := l.conn.Reader(context.Background())
+	if err != nil {
+		return nil, err
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, l.messageBytes))
+	if err == nil && int64(len(data)) == l.messageBytes {
+		_, err = io.Copy(io.Discard, reader)
+	}
+	return data, err
 }
 
 // write sends the outbox until `last`, and then the closing handshake.

@@ -23,9 +23,8 @@ import (
 
 const (
 	// flushTimeout bounds the wait for the last messages to leave.
-	flushTimeout    = 2 * time.Second
-	minMessageBytes = 1 << 20
-	maxFiles        = 64
+	flushTimeout = 2 * time.Second
+	maxFiles     = 64
 )
 
 // The faults of a hello.
@@ -37,13 +36,13 @@ var (
 // Endpoint is the server's side of every WebSocket. Closing its Hub closes them.
 type Endpoint struct {
 	hub *stream.Hub
-	// messageBytes is well over the session's limit, so that the session can refuse a message by name.
+	// messageBytes is just over the session's limit, so that the session refuses a longer message by name.
 	messageBytes int64
 }
 
 // New takes the session's limit on a message.
 func New(hub *stream.Hub, maxMessageBytes int) *Endpoint {
-	return &Endpoint{hub, max(2*int64(maxMessageBytes), minMessageBytes)}
+	return &Endpoint{hub, max(int64(maxMessageBytes), maxFeedbackBytes) + 1}
 }
 
 // Socket is one client's connection.

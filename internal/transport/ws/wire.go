@@ -57,9 +57,11 @@ type Feedback struct {
 	Sequence uint32 `json:"seq,omitempty"`
 }
 
+const maxFeedbackBytes = 128
+
 // parseFeedback reports false for anything else, which is the session's to judge.
 func parseFeedback(text []byte) (f Feedback, ok bool) {
-	if len(text) > 128 || !bytes.Contains(text, []byte(`"ack"`)) && !bytes.Contains(text, []byte(`"keyframe"`)) {
+	if len(text) > maxFeedbackBytes || !bytes.Contains(text, []byte(`"ack"`)) && !bytes.Contains(text, []byte(`"keyframe"`)) {
 		return f, false
 	}
 	ok = json.Unmarshal(text, &f) == nil
