@@ -23,7 +23,7 @@ func run(t *testing.T, dir string, env []string, command ...string) string {
 
 func TestThePythonPackage(t *testing.T) {
 	t.Parallel()
-	python := needs.Python(t, "pytest", "torch", "gymnasium", "pygame", "vizdoom")
+	python := needs.Python(t, "pytest", "torch", "gymnasium", "pygame", "vizdoom", "diffusers", "transformers", "accelerate")
 	run(t, "python", []string{"WORLDTICK_BIN=" + needs.Programs(t)}, python, "-m", "pytest", "-q", "-p", "no:cacheprovider")
 }
 
