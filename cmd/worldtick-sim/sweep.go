@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -24,9 +25,10 @@ import (
 const maxSweepSeeds = 1000
 
 type sweepCommand struct {
-	vary, set, metrics []string
-	seeds, jobs        int
-	csv, plot          string
+	vary, set, metrics, limits []string
+	strict                     bool
+	seeds, jobs                int
+	csv, plot                  string
 }
 
 func newSweepCommand() *cobra.Command {
@@ -44,7 +46,7 @@ means every client's. Presets:
   link.preset   ` + strings.Join(new(scenario.Link).Presets(), ", "),
 		Example: `  worldtick-sim sweep --set link.preset=lte --vary model.step_time=300ms,500ms,700ms
   worldtick-sim sweep --set model.preset=self-forcing --vary link.preset=lan,lte,bad-lte
-  worldtick-sim sweep scenario.yaml --vary link.loss=0%,2%,5% --csv loss.csv --plot loss.svg`,
+  worldtick-sim sweep scenario.yaml --vary link.loss=0%,2%,5% --limit 'freezes <= 2' --seeds 5 --plot loss.svg`,
 		Args: cobra.MaximumNArgs(1),
 		RunE: func(command *cobra.Command, args []string) error {
 			plan, err := s.prepare(args)
@@ -57,12 +59,14 @@ means every client's. Presets:
 	flags := command.Flags()
 	flags.StringArrayVar(&s.vary, "vary", nil, "try each value, as `KEY=A,B,C`; repeat it for a grid")
 	flags.StringArrayVar(&s.set, "set", nil, "change a key for all runs, as `KEY=VALUE`")
-	flags.StringSliceVar(&s.metrics, "metric", nil, "show this `metric`, such as player.latency.p99 (default: the first client's latency and freezes)")
-	flags.IntVar(&s.seeds, "seeds", 1, "average this many seeds at each point")
+	flags.StringSliceVar(&s.metrics, "metric", nil, "show this `metric`, such as player.fps, or latency.p99 for the worst client's")
+	flags.StringArrayVar(&s.limits, "limit", nil, "add this `expectation`, such as 'latency.p90 <= 1.5s' for every client")
+	flags.BoolVar(&s.strict, "strict", false, "fail if an expectation is unmet, or a client mostly had no video")
+	flags.IntVar(&s.seeds, "seeds", 1, "run this many seeds at each point, and show their mean and range")
 	flags.IntVar(&s.jobs, "jobs", runtime.NumCPU(), "how many scenarios run at once")
 	flags.StringVar(&s.csv, "csv", "", "write CSV to this `file`, or with - in place of the table")
 	flags.StringVar(&s.plot, "plot", "", "write a plot to this SVG `file`")
-	command.MarkFlagsOneRequired("vary", "set")
+	command.MarkFlagsOneRequired("vary", "set", "limit", "seeds")
 	return command
 }
 
@@ -74,7 +78,8 @@ func (s *sweepCommand) prepare(args []string) (*sweep.Sweep, error) {
 	if len(args) > 0 {
 		base, err = scenario.Load(args[0])
 	}
-	if err = errors.Join(err, s.checkOutputs(args)); err != nil {
+	limits, badLimit := scenario.ParseLimits(s.limits)
+	if err = errors.Join(err, badLimit); err != nil {
 		return nil, err
 	}
 	plan := &sweep.Sweep{Seeds: s.seeds, Axes: make([]sweep.Axis, len(s.vary))}
@@ -83,10 +88,16 @@ func (s *sweepCommand) prepare(args []string) (*sweep.Sweep, error) {
 			return nil, fmt.Errorf("--vary: %w", err)
 		}
 	}
-	if plan.Points, err = sweep.Grid(base, s.set, plan.Axes); err != nil {
+	if plan.Points, err = sweep.Grid(base, s.set, plan.Axes, limits); err != nil {
 		return nil, err
 	}
-	plan.Columns, err = sweep.Columns(plan.Points[0].Scenario, s.metrics)
+	for _, point := range plan.Points {
+		args = append(args, point.Scenario.Reads()...)
+	}
+	if err := s.checkOutputs(slices.Compact(args)); err != nil {
+		return nil, err
+	}
+	plan.Columns, err = sweep.Columns(plan.Points[0].Scenario, s.metrics, limits)
 	return plan, err
 }
 
@@ -99,11 +110,8 @@ func (s *sweepCommand) checkOutputs(inputs []string) error {
 		if _, err := os.Stat(filepath.Dir(path)); err != nil {
 			return fmt.Errorf("cannot write %s: %w", path, err)
 		}
-		existing, _ := os.Stat(path)
-		for _, input := range inputs {
-			if scenarioFile, _ := os.Stat(input); os.SameFile(existing, scenarioFile) {
-				return fmt.Errorf("%s is the scenario; name another file for the results", path)
-			}
+		if slices.ContainsFunc(inputs, func(input string) bool { return isSameFile(input, path) }) {
+			return fmt.Errorf("%s is the scenario, or a file that it reads; name another file for the results", path)
 		}
 	}
 	return nil
@@ -126,7 +134,10 @@ func (s *sweepCommand) run(command *cobra.Command, plan *sweep.Sweep) error {
 		err = errors.Join(table.WriteText(command.OutOrStdout()), saveResults(s.csv, table.WriteCSV))
 	}
 	err = errors.Join(err, saveResults(s.plot, table.WritePlot))
-	for _, line := range table.Broken() {
+	for _, warning := range table.Warnings() {
+		fmt.Fprintln(command.ErrOrStderr(), "warning:", warning)
+	}
+	for _, line := range table.Faults(s.strict) {
 		err = errors.Join(err, errors.New(line))
 	}
 	return err

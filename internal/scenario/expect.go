@@ -93,13 +93,6 @@ func (e *Expectation) UnmarshalText(text []byte) error {
 	return e.parse(string(text), "player.frames_shown >= 440", fullMetric)
 }
 
-// ParseLimit reads an expectation whose subject may be left out. It is then
-// empty for a client's metric, and stands for every client.
-func ParseLimit(text string) (e Expectation, err error) {
-	err = e.parse(text, "latency.p90 <= 1.5s", SplitMetric)
-	return e, err
-}
-
 func fullMetric(name string) (string, Metric, error) {
 	subject, own, _ := strings.Cut(name, ".")
 	if strings.EqualFold(subject, ServerName) {

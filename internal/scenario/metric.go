@@ -163,7 +163,7 @@ func MetricsOf(subject string) []Metric {
 var (
 	// More of these is worse, and of gains less. The other metrics only describe a run.
 	costs = strings.Fields(`frames_wrong errors refusals first_frame av_offset freezes presses_unseen longest_freeze
-		frozen blank_time wait latency.min latency.p50 latency.p90 latency.p99 latency.max latency.mean
+		frozen blank_time wait latency.p50 latency.p90 latency.p99 latency.max latency.mean
 		step_errors cache_mismatches inputs_rejected waiting_peak model_busy input_to_display.p50 input_to_display.max`)
 	gains = []string{"frames_shown", "fps"}
 	// Of a crowd, the member with the least of these is the worst served.

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/worldtick/worldtick/internal/config/strictyaml"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
@@ -56,7 +55,7 @@ type Point struct {
 
 // Grid returns every combination of the axes' values, each applied to a copy of
 // base after the settings, which are "KEY=VALUE". The first axis changes fastest.
-func Grid(base *scenario.Scenario, settings []string, axes []Axis) ([]Point, error) {
+func Grid(base *scenario.Scenario, settings []string, axes []Axis, limits []scenario.Expectation) ([]Point, error) {
 	count := 1
 	for i, axis := range axes {
 		if count *= len(axis.Values); count > maxPoints {
@@ -75,30 +74,12 @@ func Grid(base *scenario.Scenario, settings []string, axes []Axis) ([]Point, err
 			rest /= len(axis.Values)
 		}
 		var err error
-		if points[i].Scenario, err = apply(base, all); err != nil {
-			return nil, fmt.Errorf("with %s: %w", strings.Join(all, " "), err)
+		if points[i].Scenario, err = base.With(all); err != nil {
+			return nil, fmt.Errorf("with %s: %w", printable(strings.Join(all, " ")), err)
+		}
+		if points[i].Scenario, err = points[i].Scenario.Limited(limits); err != nil {
+			return nil, fmt.Errorf("--limit: %w", err)
 		}
 	}
 	return points, nil
-}
-
-// apply puts presets first, as a file does, and reads "link.X" as every client's.
-func apply(base *scenario.Scenario, settings []string) (*scenario.Scenario, error) {
-	var presets, others []string
-	for _, setting := range settings {
-		key, _, _ := strings.Cut(strings.ToLower(setting), "=")
-		if key == "link" || strings.HasPrefix(key, "link.") {
-			setting = "clients.*." + setting
-		}
-		if strings.HasSuffix(key, ".preset") {
-			presets = append(presets, setting)
-		} else {
-			others = append(others, setting)
-		}
-	}
-	changed := *base
-	if err := strictyaml.SetAll(&changed, append(presets, others...)); err != nil {
-		return nil, err
-	}
-	return &changed, changed.Validate()
 }

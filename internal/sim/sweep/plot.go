@@ -1,114 +1,95 @@
 package sweep
 
 import (
-	_ "embed"
 	"fmt"
-	"html/template"
 	"io"
-	"math"
+	"slices"
 	"strings"
 
-	"github.com/worldtick/worldtick/internal/tools/gridlines"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/tools/plot"
 )
 
-//go:embed plot.svg.tmpl
-var plotSource string
+// WritePlot writes the Figure as SVG.
+func (t *Table) WritePlot(w io.Writer) error { return t.Figure().WriteSVG(w) }
 
-var plotTemplate = template.Must(template.New("plot").Parse(plotSource))
-
-// A panel's size in pixels. The template places its labels around these.
-const (
-	panelWidth, panelHeight = 340, 240
-	areaWidth, areaHeight   = 260, 160
-	panelsAcross            = 3
-	legendLine              = 18
-	maxLabels               = 6
-)
-
-// colours stay apart for the commonest kinds of colour blindness.
-var colours = []string{"#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#000000"}
-
-type plot struct {
-	Width, Height         int
-	AreaWidth, AreaHeight int
-	Key                   string
-	Legend                []label
-	Panels                []panel
-}
-
-type panel struct {
-	X, Y         int
-	Title        string
-	Ticks, Stops []label
-	Lines        []line
-}
-
-type label struct {
-	At           float64
-	Text, Colour string
-}
-
-type line struct {
-	Colour, Path string
-	Dots         []dot
-}
-
-type dot struct {
-	X, Y float64
-	Text string
-}
-
-// WritePlot writes an SVG with a panel for each metric. The first axis runs
+// Figure has a grid of verdicts and a chart for each metric. The first axis runs
 // across, and each combination of the others is a line.
-func (t *Table) WritePlot(w io.Writer) error {
+func (t *Table) Figure() *plot.Figure {
 	across := Axis{Values: []string{""}}
 	if len(t.Axes) > 0 {
 		across = t.Axes[0]
 	}
-	p := plot{AreaWidth: areaWidth, AreaHeight: areaHeight, Key: across.Key}
-	for first := 0; len(t.Axes) > 1 && first < len(t.Points); first += len(across.Values) {
-		var settings []string
-		for i, value := range t.Points[first].Values[1:] {
-			settings = append(settings, t.Axes[i+1].Key+" = "+value)
+	figure := &plot.Figure{Grid: &plot.Grid{Heading: across.Key, Stops: across.Values}}
+	for _, column := range t.Columns {
+		figure.Charts = append(figure.Charts, plot.Chart{
+			Title: t.title(column), X: plot.Axis{Label: across.Key, Stops: across.Values},
+			Y: plot.Axis{Format: column.Unit.Brief, Whole: column.Unit == scenario.Count}, Limits: t.limitsOn(column),
+		})
+	}
+	passed := 0
+	for first := 0; first < len(t.Points); first += len(across.Values) {
+		line, name := t.Results[first:][:len(across.Values)], strings.Join(t.settings(first, 1), ", ")
+		row := plot.GridRow{Name: name}
+		for _, runs := range line {
+			if row.Cells = append(row.Cells, runs.cell()); !row.Cells[len(row.Cells)-1].Failed {
+				passed++
+			}
 		}
-		count := len(p.Legend)
-		p.Legend = append(p.Legend, label{float64((count + 1) * legendLine), strings.Join(settings, ", "), colours[count%len(colours)]})
+		figure.Grid.Rows = append(figure.Grid.Rows, row)
+		for i, column := range t.Columns {
+			series := plot.Series{Name: name}
+			for stop, runs := range line {
+				s := runs.Spread(column)
+				series.Points = append(series.Points, plot.Point{
+					X: float64(stop), Y: s.Mean, Low: s.Low, High: s.High, Failed: len(runs.missed(&column)) > 0, Note: s.Format(column.Unit),
+				})
+			}
+			figure.Charts[i].Series = append(figure.Charts[i].Series, series)
+		}
 	}
-	for i, column := range t.Columns {
-		next := t.panel(column, across.Values)
-		next.X, next.Y = i%panelsAcross*panelWidth, len(p.Legend)*legendLine+i/panelsAcross*panelHeight
-		p.Width, p.Height = max(p.Width, next.X+panelWidth), next.Y+panelHeight+legendLine
-		p.Panels = append(p.Panels, next)
+	figure.Title = fmt.Sprintf("%d of %d settings meet their limits", passed, len(t.Points))
+	if len(t.Points[0].Scenario.Expect) == 0 {
+		figure.Title = fmt.Sprintf("%d of %d settings give video; no limits were set", passed, len(t.Points))
 	}
-	return plotTemplate.Execute(w, p)
+	if t.Seeds > 1 {
+		figure.Title += fmt.Sprintf(". Whiskers span %d seeds", t.Seeds)
+	}
+	return figure
 }
 
-func (t *Table) panel(column Column, stops []string) panel {
-	p := panel{Title: column.FullName()}
-	step, steps := 1.0, 1
-	if largest := t.largest(column); largest > 0 {
-		step, steps = gridlines.Cover(largest, 5)
-	}
-	y := func(value float64) float64 { return math.Round(areaHeight * (1 - value/step/float64(steps))) }
-	x := func(stop int) float64 { return math.Round(areaWidth * (float64(stop) + 0.5) / float64(len(stops))) }
-	for i := range steps + 1 {
-		p.Ticks = append(p.Ticks, label{At: y(float64(i) * step), Text: format(column.Unit, float64(i)*step)})
-	}
-	for i := 0; i < len(stops); i += (len(stops) + maxLabels - 1) / maxLabels {
-		p.Stops = append(p.Stops, label{At: x(i), Text: stops[i]})
-	}
-	for first := 0; first < len(t.Points); first += len(stops) {
-		l, pen := line{Colour: colours[len(p.Lines)%len(colours)]}, "M"
-		for i := range stops {
-			value := t.value(first+i, column)
-			if math.IsNaN(value) {
-				pen = "M"
-				continue
-			}
-			l.Path, pen = l.Path+fmt.Sprintf("%s%v %v", pen, x(i), y(value)), "L"
-			l.Dots = append(l.Dots, dot{x(i), y(value), format(column.Unit, value)})
+func (r Runs) cell() plot.Cell {
+	verdict, reasons, _ := r.Verdict()
+	cell := plot.Cell{Failed: verdict != OK, Text: verdict, Note: strings.Join(reasons, "\n")}
+	if missed := r.missed(nil); verdict == Unmet && len(missed) > 0 {
+		if cell.Text = missed[0]; len(missed) > 1 {
+			cell.Text += fmt.Sprint(" +", len(missed)-1)
 		}
-		p.Lines = append(p.Lines, l)
 	}
-	return p
+	return cell
+}
+
+func (t *Table) title(column Column) string {
+	if t.isWorst(column) {
+		return column.FullName() + ", worst client"
+	}
+	return column.FullName()
+}
+
+// limitsOn returns what the scenario expects of a column over the whole run.
+func (t *Table) limitsOn(column Column) (limits []plot.Limit) {
+	var labels []string
+	for _, e := range t.Points[0].Scenario.Expect {
+		if !column.covers(e.Subject, e.Metric.Name) || e.OtherSubject != "" || e.During != (scenario.Span{}) || e.Op == "!=" {
+			continue
+		}
+		limit := plot.Limit{Y: e.Value, Floor: e.Op[0] == '>' || e.Op == "==" && e.Metric.LessIsWorse()}
+		if !slices.Contains(limits, limit) {
+			limits, labels = append(limits, limit), append(labels, e.Op+" "+e.Metric.Unit.Format(e.Value))
+		}
+	}
+	if len(limits) > 0 {
+		limits[0].Label = "limit " + strings.Join(labels[:min(len(labels), 2)], ", ")
+	}
+	return limits
 }

@@ -4,82 +4,42 @@ package sweep
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"math"
 	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/worldtick/worldtick/internal/config/strictyaml"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 )
-
-var usualMetrics = []string{"latency.p50", "latency.p90", "first_frame", "freezes", "frozen", "longest_freeze"}
-
-// Column is a metric of one client, or of the server.
-type Column struct {
-	Subject string
-	scenario.Metric
-}
-
-// FullName is the name that an expectation would use.
-func (c Column) FullName() string { return c.Subject + "." + c.Name }
-
-// Columns looks up metrics by their full names. With none it gives the first
-// client's latency and freezes.
-func Columns(s *scenario.Scenario, names []string) ([]Column, error) {
-	var subjects []string
-	for _, client := range s.Everyone() {
-		subjects = append(subjects, client.Name)
-	}
-	if len(names) == 0 {
-		if len(subjects) == 0 {
-			return nil, errors.New("the scenario has no client to measure")
-		}
-		for _, metric := range usualMetrics {
-			names = append(names, subjects[0]+"."+metric)
-		}
-	}
-	columns := make([]Column, len(names))
-	for i, name := range names {
-		subject, metric, _ := strings.Cut(name, ".")
-		var err error
-		if columns[i].Subject, err = strictyaml.Choose("client", subject, append(subjects, scenario.ServerName)); err == nil {
-			columns[i].Metric, err = scenario.FindMetric(columns[i].Subject, metric)
-		}
-		if err != nil {
-			return nil, fmt.Errorf("metric %.64q: %w", name, err)
-		}
-	}
-	return columns, nil
-}
 
 // Sweep is what to run and what to read from it.
 type Sweep struct {
 	Axes    []Axis
 	Points  []Point
 	Columns []Column
-	// Seeds is how many runs each point averages, from its scenario's seed up.
+	// Seeds is how many runs each point has, from its scenario's seed up.
 	Seeds int
 }
 
 // Table is a finished sweep.
 type Table struct {
 	*Sweep
-	// Results are by point, and then by seed.
-	Results [][]*outcome.Result
+	// Results are by point.
+	Results []Runs
 }
 
+// Runner runs one scenario.
+type Runner func(context.Context, *scenario.Scenario) (*outcome.Result, error)
+
 // Run calls run for each point and seed, on up to workers goroutines.
-func (s *Sweep) Run(ctx context.Context, workers int, run func(context.Context, *scenario.Scenario) (*outcome.Result, error)) (*Table, error) {
-	table := &Table{s, make([][]*outcome.Result, len(s.Points))}
+func (s *Sweep) Run(ctx context.Context, workers int, run Runner) (*Table, error) {
+	table := &Table{s, make([]Runs, len(s.Points))}
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
 	for row, point := range s.Points {
-		table.Results[row] = make([]*outcome.Result, s.Seeds)
+		table.Results[row] = make(Runs, s.Seeds)
 		for i := 0; i < s.Seeds && working.Err() == nil; i++ {
 			seeded := *point.Scenario
 			seeded.Seed += uint64(i)
@@ -95,54 +55,44 @@ func (s *Sweep) Run(ctx context.Context, workers int, run func(context.Context, 
 	return table, ctx.Err()
 }
 
-// value is a metric's mean over the seeds, or NaN if any run had none.
-func (t *Table) value(row int, column Column) float64 {
-	sum := 0.0
-	for _, result := range t.Results[row] {
-		value, measured := result.Metrics[column.FullName()]
-		if !measured {
-			return math.NaN()
-		}
-		sum += value
-	}
-	return sum / float64(t.Seeds)
-}
-
-// largest is a column's highest value, or 0.
-func (t *Table) largest(column Column) (most float64) {
-	for row := range t.Points {
-		if value := t.value(row, column); value > most {
-			most = value
-		}
-	}
-	return most
-}
-
-func breaksRule(f outcome.Failure) bool { return f.Rule != outcome.Expect }
-
-// verdict is "ok", "unmet" for a missed expectation, or "BROKEN" for anything worse.
-func (t *Table) verdict(row int) string {
-	verdict := "ok"
-	for _, result := range t.Results[row] {
-		if slices.ContainsFunc(result.Failures, breaksRule) {
-			return "BROKEN"
-		}
-		if !result.Passed() {
-			verdict = "unmet"
-		}
-	}
-	return verdict
-}
-
-// Broken describes each run that broke an invariant or crashed. A missed
-// expectation is not among them: finding where that happens is what a sweep is for.
-func (t *Table) Broken() (lines []string) {
-	for row, results := range t.Results {
-		for _, result := range results {
-			if i := slices.IndexFunc(result.Failures, breaksRule); i >= 0 {
-				lines = append(lines, fmt.Sprintf("%s, seed %d: %v", strings.Join(t.Points[row].Values, " "), result.Seed, result.Failures[i]))
-			}
+// Faults describes each point that broke an invariant or crashed. Finding where
+// an expectation fails is what a sweep is for, so only strict counts that too.
+func (t *Table) Faults(strict bool) (lines []string) {
+	for row, runs := range t.Results {
+		if verdict, reasons, seed := runs.Verdict(); verdict == Broken || strict && verdict != OK {
+			where := slices.Concat(t.settings(row, 0), []string{fmt.Sprint("seed ", seed)})
+			lines = append(lines, strings.Join(where, ", ")+": "+strings.Join(reasons, "; "))
 		}
 	}
 	return lines
+}
+
+// settings returns a point's "KEY=VALUE" for the axes from one on.
+func (t *Table) settings(row, from int) (settings []string) {
+	for i := from; i < len(t.Axes); i++ {
+		settings = append(settings, printable(t.Axes[i].Key+"="+t.Points[row].Values[i]))
+	}
+	return settings
+}
+
+// Warnings name the settings that had no effect.
+func (t *Table) Warnings() (warnings []string) {
+	for _, point := range t.Points {
+		warnings = append(warnings, point.Scenario.Warnings()...)
+	}
+	stride := 1
+	for _, axis := range t.Axes {
+		same := len(axis.Values) > 1
+		for row := range t.Results {
+			first := row - row/stride%len(axis.Values)*stride
+			same = same && slices.EqualFunc(t.Results[row], t.Results[first], func(a, b *outcome.Result) bool {
+				return a.TraceSHA256 != "" && a.TraceSHA256 == b.TraceSHA256 && a.FramesSHA256 == b.FramesSHA256
+			})
+		}
+		if stride *= len(axis.Values); same {
+			warnings = append(warnings, "every value of "+printable(axis.Key)+" gave the same run")
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
 }

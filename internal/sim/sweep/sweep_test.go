@@ -2,7 +2,6 @@ package sweep
 
 import (
 	"context"
-	"encoding/xml"
 	"slices"
 	"strings"
 	"testing"
@@ -14,15 +13,16 @@ import (
 
 func prepare(settings []string, varied ...string) (*Sweep, error) {
 	base, err := OnePlayer()
+	limits, _ := scenario.ParseLimits([]string{"latency.p50 <= 200ms"})
 	s := &Sweep{Seeds: 2, Axes: make([]Axis, len(varied))}
 	for i := 0; err == nil && i < len(varied); i++ {
 		s.Axes[i], err = ParseAxis(varied[i])
 	}
 	if err == nil {
-		s.Points, err = Grid(base, settings, s.Axes)
+		s.Points, err = Grid(base, settings, s.Axes, limits)
 	}
 	if err == nil {
-		s.Columns, err = Columns(base, []string{"player.latency.p50", "Server.Steps"})
+		s.Columns, err = Columns(base, []string{"player.latency.p50", "Server.Steps"}, nil)
 	}
 	return s, err
 }
@@ -57,16 +57,19 @@ func TestWrongSweepsAreExplained(t *testing.T) {
 }
 
 func TestResultsAreAveragedAndShown(t *testing.T) {
-	s, err := prepare(nil, "model.step_time=100ms,300ms", "description=<a>,b")
+	s, err := prepare(nil, "model.step_time=100ms,300ms", "description==1+1,<b>")
 	if err != nil {
 		t.Fatal(err)
 	}
 	table, err := s.Run(t.Context(), 3, func(_ context.Context, s *scenario.Scenario) (*outcome.Result, error) {
 		result := &outcome.Result{Metrics: map[string]float64{"server.steps": float64(s.Seed)}}
-		if s.Description == "b" && s.Model.StepTime == 300*time.Millisecond {
+		if s.Description == "<b>" && s.Model.StepTime == 300*time.Millisecond {
 			result.Failures = []outcome.Failure{{Rule: outcome.Crash}}
 		} else {
 			result.Metrics["player.latency.p50"] = s.Model.StepTime.Seconds()
+			if !s.Expect[0].Holds(s.Model.StepTime.Seconds()) {
+				result.Failures = []outcome.Failure{{Rule: outcome.Expect, Subject: "player", Metric: "latency.p50"}}
+			}
 		}
 		return result, nil
 	})
@@ -74,25 +77,42 @@ func TestResultsAreAveragedAndShown(t *testing.T) {
 	if err != nil || table.WriteCSV(&csv) != nil || table.WriteText(&text) != nil || table.WritePlot(&plot) != nil {
 		t.Fatal("the sweep or its output failed", err)
 	}
-	const want = `model.step_time,description,player.latency.p50,server.steps,checks
-100ms,<a>,0.1,1.5,ok
-300ms,<a>,0.3,1.5,ok
-100ms,b,0.1,1.5,ok
-300ms,b,,1.5,BROKEN
+	const want = `model.step_time,description,player.latency.p50,server.steps,player.latency.p50.low,player.latency.p50.high,server.steps.low,server.steps.high,checks
+100ms,'=1+1,0.1,1.5,0.1,0.1,1,2,ok
+300ms,'=1+1,0.3,1.5,0.3,0.3,1,2,unmet
+100ms,<b>,0.1,1.5,0.1,0.1,1,2,ok
+300ms,<b>,,1.5,,,1,2,BROKEN
 `
-	if csv.String() != want || len(table.Broken()) != 2 {
-		t.Errorf("got\n%s%q", &csv, table.Broken())
+	if csv.String() != want || len(table.Faults(false)) != 1 || len(table.Faults(true)) != 2 {
+		t.Errorf("got\n%s%q", &csv, table.Faults(true))
 	}
 	if !strings.Contains(text.String(), " "+strings.Repeat("█", barWidth/3)+" 100ms") {
 		t.Errorf("no bar a third as long as the longest in\n%s", &text)
 	}
-	var svg struct {
-		Legend []string `xml:"text"`
-		Dots   []string `xml:"g>g>circle>title"`
+	figure := table.Figure()
+	latency, verdicts := figure.Charts[0], figure.Grid.Rows[0].Cells
+	if points := latency.Series[0].Points; latency.Limits[0].Y != 0.2 || points[0].Failed || !points[1].Failed ||
+		verdicts[0].Failed || verdicts[1].Text != "latency.p50" || !strings.HasPrefix(figure.Title, "2 of 4") {
+		t.Errorf("the plot has %+v and %+v", latency, verdicts)
 	}
-	if err := xml.Unmarshal([]byte(plot.String()), &svg); err != nil || svg.Legend[0] != "description = <a>" ||
-		!slices.Equal(svg.Dots[:4], []string{"100ms", "300ms", "100ms", "1.5"}) {
-		t.Errorf("the plot holds %q, %v", svg, err)
+}
+
+func TestColumnsGiveTheWorstClient(t *testing.T) {
+	s, err := scenario.Parse("f", []byte("duration: 1s\nclients: {a: {}, crowd: {copies: 2}}"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	columns, err := Columns(s, []string{"latency.p50", "fps", "crowd.fps", "crowd-2.fps", "steps"}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	runs := Runs{{Metrics: map[string]float64{
+		"a.latency.p50": 1, "crowd-2.latency.p50": 3, "a.fps": 9, "crowd.fps": 12, "crowd-2.fps": 15, "server.steps": 7,
+	}}}
+	for i, want := range []float64{3, 9, 12, 15, 7} {
+		if got := runs.Spread(columns[i]).Mean; got != want {
+			t.Errorf("%s is %v, want %v", columns[i].FullName(), got, want)
+		}
 	}
 }
 

@@ -4,8 +4,6 @@ import (
 	"fmt"
 	"math"
 	"strings"
-
-	"github.com/worldtick/worldtick/internal/tools/gridlines"
 )
 
 // A chart's measures in pixels. The area is the part between the axes.
@@ -27,7 +25,7 @@ type scale struct {
 func newScale(axis Axis, largest float64) scale {
 	s := scale{Axis: axis, step: 1, steps: 1}
 	if largest = max(largest, axis.Max); largest > 0 {
-		s.step, s.steps = gridlines.Cover(largest, 5)
+		s.step, s.steps = cover(largest, 5)
 	}
 	if axis.Whole && s.step < 1 {
 		s.step, s.steps = 1, int(math.Ceil(largest))

@@ -1,11 +1,10 @@
-// Package gridlines chooses round marks for a plot's axis.
-package gridlines
+package plot
 
 import "math"
 
-// Cover returns a step of 1, 2 or 5 times a power of ten, and how many of them,
+// cover returns a step of 1, 2 or 5 times a power of ten, and how many of them,
 // up to most, reach from 0 to a positive value.
-func Cover(value float64, most int) (step float64, steps int) {
+func cover(value float64, most int) (step float64, steps int) {
 	power := math.Pow(10, math.Floor(math.Log10(value/float64(most))))
 	for _, factor := range []float64{1, 2, 5, 10} {
 		if step = factor * power; value/step <= float64(most) {
