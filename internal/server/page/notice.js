@@ -99,7 +99,7 @@ export function noticeFor(state) {
       return { title: "Start a world", text: detail, button: "Start", form: "inputs" };
     case "busy":
       if (isSpectator) return { title: "The server is busy", text: "This session has all the spectators it can take. This page keeps trying." };
-      return { title: "The server is busy", text: lines(detail, "This page keeps trying, and play starts by itself.") };
+      return { title: "The server is busy", text: lines(cause === "full" ? "Every place is taken." : detail, "This page keeps trying, and play starts by itself.") };
     case "waiting":
       if (isSpectator) return { title: "Nobody is playing", text: "The picture appears when someone does." };
       return { title: `You are number ${state.position} in line`, text: lines(waitEstimate(state.waitSeconds), turnLength(state), "Play starts by itself when it is your turn.") };
