@@ -24,6 +24,7 @@ const (
 var (
 	markDropped  = mark.New("rtc: a frame was dropped for a congested link")
 	markDeferred = mark.New("rtc: a keyframe request waited for the rate limit")
+	openEncoders = mark.NewGauge("encoders")
 )
 
 // encoder compresses a stream, and decides which frames to drop and which to make keyframes.
@@ -83,6 +84,7 @@ func (e *encoder) compress(player Player, spectators []Viewer) (err error) {
 			return err
 		}
 		e.size = size
+		openEncoders.Add(1)
 	}
 	e.video.SetRate(bitrate, fps)
 	began := h.Clock.Now()
@@ -138,6 +140,7 @@ func (e *encoder) sendSounds(shares []share, compress bool, player Player) (err 
 			if e.sound, err = sound.NewEncoder(e.format.Audio, sound.Live); err != nil {
 				return err
 			}
+			openEncoders.Add(1)
 		}
 		e.sound.LimitBitrate(int(soundShare * float64(player.Target())))
 		if err := e.sound.Write(share.ticks, share.samples, func(packet sound.Packet) { e.sendSound(packet, false) }); err != nil {
@@ -162,6 +165,7 @@ func (e *encoder) meanTime() time.Duration {
 func (e *encoder) closeVideo() {
 	if e.video != nil {
 		e.video.Close()
+		openEncoders.Add(-1)
 	}
 	e.video, e.size = nil, media.Size{}
 }
@@ -170,5 +174,6 @@ func (e *encoder) close() {
 	e.closeVideo()
 	if e.sound != nil {
 		e.sound.Close()
+		openEncoders.Add(-1)
 	}
 }

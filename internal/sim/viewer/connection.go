@@ -4,6 +4,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
@@ -37,6 +38,7 @@ func (c *Client) dial(call stack.Call, abandoned bool) {
 	}
 	conn := &connection{Client: c, call: call, dialedAt: c.Loop.Now(), abandoned: abandoned, watching: call.Watch != 0}
 	call.Caller, call.Page = c.newCaller(), conn
+	call.WebSocket, call.Sound, call.Seed = c.plan.Transport == scenario.WebSocket, c.Info.Audio.Rate > 0, c.plan.Seed
 	line, err := c.Stack.Dial(call)
 	if err != nil {
 		c.Audit.Broke(outcome.Crash, "%s could not make an offer: %v", c.name, err)
