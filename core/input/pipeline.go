@@ -75,6 +75,9 @@ func (p *Pipeline) Restart(spec Spec) error {
 // Supports reports whether the model takes a key, given as Spec.KeyName returns it.
 func (p *Pipeline) Supports(key string) bool { return p.spec.hasKey(key) }
 
+// Check returns an event as Push would buffer it, or why this rollout cannot take it.
+func (p *Pipeline) Check(event Event) (Event, error) { return p.spec.CheckEvent(event) }
+
 // Push validates an event and buffers it. Keys that the model does not take,
 // and unknown kinds, split a segment and change nothing. A full buffer refuses
 // everything but a release.

@@ -1,20 +1,29 @@
 package session
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"math"
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/host"
 )
 
 // Config holds the rules that an operator can set. Start from DefaultConfig.
 type Config struct {
+	// MaxSessions is the number of places on all workers together. Each worker gets at least one.
 	MaxSessions int `yaml:"max_sessions"`
 	// MaxWaiting is the length of the line for a place.
-	MaxWaiting  int          `yaml:"max_waiting"`
+	MaxWaiting int `yaml:"max_waiting"`
+	// MaxPerVisitor bounds the places and spots that one Request.Visitor holds; 0 for no bound.
+	MaxPerVisitor int `yaml:"max_per_visitor"`
+	// InputPolicy is empty for the model's own, or else aligned.
 	InputPolicy input.Policy `yaml:"input_policy"`
+	// Seed is every rollout's unless its player gives one; -1 for a random one each time.
+	Seed int64 `yaml:"seed"`
 	// PlayoutMargin is the share of the spread of recent step times by which a
 	// step starts early. Less gives lower latency and more freezes.
 	PlayoutMargin float64 `yaml:"playout_margin"`
@@ -53,7 +62,7 @@ func DefaultConfig() Config {
 	limits := host.DefaultLimits()
 	return Config{
 		MaxSessions:          1,
-		InputPolicy:          input.Aligned,
+		Seed:                 -1,
 		PlayoutMargin:        1.1,
 		ConnectTimeout:       15 * time.Second,
 		SilenceTimeout:       10 * time.Second,
@@ -74,11 +83,13 @@ func DefaultConfig() Config {
 // Validate reports each setting that is out of range, by its name.
 func (c *Config) Validate() error {
 	const most, longest = 1 << 30, 10 * 365 * 24 * time.Hour
-	policy := c.InputPolicy
+	policy := cmp.Or(c.InputPolicy, input.Aligned)
 	return errors.Join(
 		policy.UnmarshalText([]byte(policy)),
 		within("max_sessions", c.MaxSessions, 1, most),
 		within("max_waiting", c.MaxWaiting, 0, most),
+		within("max_per_visitor", c.MaxPerVisitor, 0, most),
+		within("seed", c.Seed, -1, math.MaxUint32),
 		within("playout_margin", c.PlayoutMargin, 0, 10),
 		within("resume_grace", c.ResumeGrace, 0, longest),
 		within("time_limit", c.TimeLimit, 0, longest),
@@ -99,7 +110,14 @@ func (c *Config) Validate() error {
 	)
 }
 
-func within[T int | float64 | time.Duration](name string, value, least, most T) error {
+// PolicyFor returns the input policy that a model runs under.
+func (c *Config) PolicyFor(info *model.Info) input.Policy {
+	policy := cmp.Or(c.InputPolicy, info.InputPolicy, input.Aligned)
+	_ = policy.UnmarshalText([]byte(policy)) // for its letter case; both have been validated
+	return policy
+}
+
+func within[T int | int64 | float64 | time.Duration](name string, value, least, most T) error {
 	if value > most {
 		return fmt.Errorf("%s is %v; it must be at most %v", name, value, most)
 	}

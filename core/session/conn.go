@@ -18,11 +18,15 @@ func newConn(r *runner, transport Transport) *Conn {
 }
 
 // Opened says that the data channel is open.
-func (c *Conn) Opened() { c.post(opened{}) }
+func (c *Conn) Opened() {
+	c.runner.connected.Store(true)
+	c.post(opened{})
+}
 
 // Message delivers a copy of a message from the player. It waits while the
 // session is far behind.
 func (c *Conn) Message(data []byte) {
+	c.runner.connected.Store(true)
 	// One byte past the limit is enough for the session to refuse it.
 	data = bytes.Clone(data[:min(len(data), c.runner.manager.config.MaxMessageBytes+1)])
 	select {
@@ -42,7 +46,19 @@ func (c *Conn) Session() int { return c.runner.id }
 // session. It is empty when Config.ResumeGrace is 0.
 func (c *Conn) ResumeToken() string { return c.runner.token }
 
+// PlaceToken returns the secret with which a new connection keeps this one's
+// place or its spot in line. See Request.Place.
+func (c *Conn) PlaceToken() string { return c.runner.placeToken }
+
+// Reason returns why the session ended, as in its "closed" message, or nothing while it goes on.
+func (c *Conn) Reason() string {
+	if reason := c.runner.reason.Load(); reason != nil {
+		return *reason
+	}
+	return ""
+}
+
 // Done is closed when the session has ended, which may be later than this connection.
 func (c *Conn) Done() <-chan struct{} { return c.runner.done }
 
-func (c *Conn) post(e event) bool { return c.runner.inbox.Post(letter{e, c}) }
+func (c *Conn) post(e event) bool { return c.runner.inbox.Post(letter{event: e, from: c}) }

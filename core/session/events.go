@@ -5,6 +5,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/protocol"
 )
 
 // An event is anything that the machine is told. A nil event is its timer.
@@ -12,8 +13,18 @@ type event any
 
 // From the manager.
 type (
-	lined    struct{ position int }
-	placed   struct{}
+	// lined has an estimate of the wait, or 0.
+	lined struct {
+		position int
+		wait     time.Duration
+	}
+	placed struct {
+		answers *answers
+		info    *model.Info
+		worker  int
+		// err says why the start inputs cannot be read.
+		err error
+	}
 	draining struct{}
 	// stopped ends the session. A cause goes to the player as an error first.
 	stopped struct {
@@ -24,8 +35,12 @@ type (
 
 // From the player's connection.
 type (
-	// attached means that a new connection presented the resume token.
-	attached struct{}
+	// attached means that a new connection presented a token. With inputs, it wants a new world.
+	attached struct {
+		inputs    map[string]model.Value
+		seed      *uint64
+		loadFiles func() error
+	}
 	opened   struct{}
 	received struct{ data []byte }
 	lost     struct{}
@@ -42,9 +57,10 @@ type (
 	made    struct{ pictures []Picture }
 	stepped struct {
 		pictures     []Picture
-		fields       fields
+		fields       protocol.Fields
 		stages       []model.Stage
 		took, waited time.Duration
+		together     int
 		err          error
 	}
 	// readied has no shape if the call failed before it could ask.
@@ -53,12 +69,15 @@ type (
 		after time.Duration
 		err   error
 	}
+	// invited asks for the next step now, or offers spare time for a remake.
+	invited struct{ remake bool }
 )
 
 type effectKind int
 
 // What the machine asks its runner to do.
 const (
+	// sendMessage sends the note's Message, and then reports the note.
 	sendMessage effectKind = iota
 	// playFrame hands a frame to the sender, and then reports the note.
 	playFrame
@@ -67,6 +86,7 @@ const (
 	// startRollout closes the previous rollout first.
 	startRollout
 	stepModel
+	remakeStep
 	// hangUp closes the connection, and the session goes on without one.
 	hangUp
 	// endSession closes the rollout, frees the place and hangs up.
@@ -75,21 +95,10 @@ const (
 
 type effect struct {
 	kind    effectKind
-	message []byte
 	picture Picture
 	start   model.Start
 	step    *model.Step
-	note    Note
+	// deadline is when a step's first frame is needed.
+	deadline time.Duration
+	note     Note
 }
-
-// The reasons in a "closed" message.
-const (
-	reasonCompleted    = "completed"
-	reasonModelFailed  = "model_failed"
-	reasonTimeout      = "timeout"
-	reasonShutdown     = "shutdown"
-	reasonDisconnected = "disconnected"
-	reasonTimeLimit    = "time_limit"
-	reasonIdle         = "idle"
-	reasonReplaced     = "replaced"
-)

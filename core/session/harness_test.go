@@ -159,8 +159,8 @@ func (b *bench) perform(e effect) {
 	switch e.kind {
 	case sendMessage:
 		var m message
-		if err := json.Unmarshal(e.message, &m); err != nil {
-			b.t.Fatalf("%q: %v", e.message, err)
+		if err := json.Unmarshal(e.note.Message, &m); err != nil {
+			b.t.Fatalf("%q: %v", e.note.Message, err)
 		}
 		b.messages = append(b.messages, m)
 	case playFrame:

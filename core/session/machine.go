@@ -1,12 +1,17 @@
 package session
 
 import (
+	"cmp"
+	"fmt"
+	"maps"
 	"math"
+	"math/rand/v2"
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/base/mark"
+	"github.com/worldtick/worldtick/internal/protocol"
 )
 
 const never = time.Duration(math.MaxInt64)
@@ -17,6 +22,7 @@ var (
 	markTimeLimit      = mark.New("session: the time limit passes")
 	markIdleLimit      = mark.New("session: the idle limit passes")
 	markGraceExpired   = mark.New("session: nobody resumes in time")
+	markAbsent         = mark.New("session: offers keep coming and none connects")
 	markResumed        = mark.New("session: a player resumes")
 	markReplaced       = mark.New("session: a resume replaces a live connection")
 	markPromoted       = mark.New("session: a waiting player gets a place")
@@ -35,42 +41,53 @@ const (
 
 // machine is one session's rules. It is given an event and the time, and
 // answers with effects; it has no goroutine, lock, clock or I/O.
-// Its rules for the player's messages are in player.go, and those for the
-// model's steps in stepping.go.
 type machine struct {
 	config *Config
 	info   *model.Info
 	inputs map[string]model.Value
 	input  *input.Pipeline
+	policy input.Policy
+	// givenSeed is every rollout's, or nil if each draws one from seeds.
+	givenSeed *uint64
+	seeds     rand.PCG
+	timeLimit time.Duration
 
 	now     time.Duration
 	effects []effect
 
-	position int
+	// waiting is the latest news of the line.
+	waiting  protocol.Waiting
 	hasPlace bool
 	draining bool
 	closed   bool
 
 	link linkState
 	// heardAt is the latest sign of life, or when the link took its present state.
-	heardAt       time.Duration
+	heardAt time.Duration
+	// absentSince is when a link was last open, or the session began.
+	absentSince   time.Duration
 	everConnected bool
 	placedAt      time.Duration
 	activeAt      time.Duration
 	flood         floodGate
+	reflections   []reflection
 
 	stepper
 	playout playout
 }
 
 func newMachine(config *Config, info *model.Info, inputs map[string]model.Value) (*machine, error) {
+	policy := config.PolicyFor(info)
 	pipeline, err := input.NewPipeline(info.Input, input.Options{
-		Policy: config.InputPolicy, MaxEvents: config.MaxBufferedEvents, Width: info.Width, Height: info.Height,
+		Policy: policy, MaxEvents: config.MaxBufferedEvents, Width: info.Width, Height: info.Height,
 	})
 	if err != nil {
 		return nil, err
 	}
-	m := &machine{config: config, info: info, inputs: inputs, input: pipeline}
+	m := &machine{config: config, info: info, inputs: inputs, input: pipeline, policy: policy, timeLimit: config.TimeLimit}
+	if config.Seed >= 0 {
+		m.givenSeed = new(uint64(config.Seed))
+	}
 	m.playout.rate = info.Rate
 	m.wanted = info.AutoStart
 	return m, nil
@@ -103,17 +120,17 @@ func (m *machine) wakeAt() time.Duration {
 func (m *machine) apply(e event) {
 	switch e := e.(type) {
 	case lined:
-		m.position = e.position
+		m.waiting = protocol.Waiting{Position: e.position, WaitS: e.wait.Round(time.Second).Seconds()}
 		m.note(Note{Kind: Waiting, Position: e.position})
-		m.send(waitingMessage{"waiting", e.position})
+		m.send(m.waiting)
 	case placed:
-		m.takePlace()
+		m.takePlace(e)
 	case draining:
 		m.drain()
 	case stopped:
 		m.fail(e.reason, e.cause)
 	case attached:
-		m.attach()
+		m.attach(e)
 	case opened:
 		m.open()
 	case received:
@@ -122,7 +139,7 @@ func (m *machine) apply(e event) {
 			m.receive(e.data)
 		}
 	case lost:
-		m.lose(reasonDisconnected)
+		m.lose(protocol.ReasonDisconnected)
 	case started:
 		m.onStarted(e)
 	case made:
@@ -131,6 +148,12 @@ func (m *machine) apply(e event) {
 		m.onStepped(e)
 	case readied:
 		m.onReadied(e)
+	case invited:
+		if e.remake {
+			m.beginRemake()
+		} else {
+			m.joinBatch()
+		}
 	}
 }
 
@@ -152,38 +175,61 @@ func (m *machine) catchUp() {
 func (m *machine) nextDeadline() (at time.Duration, expire func(*machine)) {
 	switch m.link {
 	case linkConnecting:
-		at, expire = m.heardAt+m.config.ConnectTimeout, func(m *machine) { markConnectTimeout.Hit(); m.lose(reasonTimeout) }
+		at, expire = m.heardAt+m.config.ConnectTimeout, func(m *machine) { markConnectTimeout.Hit(); m.lose(protocol.ReasonTimeout) }
 	case linkOpen:
-		at, expire = m.heardAt+m.config.SilenceTimeout, func(m *machine) { markSilence.Hit(); m.lose(reasonTimeout) }
+		at, expire = m.heardAt+m.config.SilenceTimeout, func(m *machine) { markSilence.Hit(); m.lose(protocol.ReasonTimeout) }
 	case linkDetached:
-		at, expire = m.heardAt+m.config.ResumeGrace, func(m *machine) { markGraceExpired.Hit(); m.close(reasonTimeout) }
+		at, expire = m.heardAt+m.config.ResumeGrace, func(m *machine) { markGraceExpired.Hit(); m.close(protocol.ReasonTimeout) }
 	}
-	if limit := m.config.TimeLimit; m.hasPlace && limit > 0 && m.placedAt+limit < at {
-		at, expire = m.placedAt+limit, func(m *machine) { markTimeLimit.Hit(); m.close(reasonTimeLimit) }
+	// Room for one fallback to another transport. Offers that never connect cannot hold on for longer.
+	if end := m.absentSince + m.config.ResumeGrace + 2*m.config.ConnectTimeout; m.link != linkOpen && end < at {
+		at, expire = end, func(m *machine) { markAbsent.Hit(); m.close(protocol.ReasonTimeout) }
+	}
+	if limit := m.timeLimit; m.hasPlace && limit > 0 && m.placedAt+limit < at {
+		at, expire = m.placedAt+limit, func(m *machine) { markTimeLimit.Hit(); m.close(protocol.ReasonTimeLimit) }
 	}
 	if limit := m.config.IdleLimit; m.hasPlace && limit > 0 && m.activeAt+limit < at {
-		at, expire = m.activeAt+limit, func(m *machine) { markIdleLimit.Hit(); m.close(reasonIdle) }
+		at, expire = m.activeAt+limit, func(m *machine) { markIdleLimit.Hit(); m.close(protocol.ReasonIdle) }
 	}
 	return at, expire
 }
 
-func (m *machine) takePlace() {
-	m.hasPlace, m.placedAt, m.activeAt = true, m.now, m.now
-	m.note(Note{Kind: Placed, Info: m.info, Inputs: m.inputs})
-	if m.position > 0 {
+func (m *machine) takePlace(e placed) {
+	m.hasPlace, m.placedAt, m.activeAt, m.info = true, m.now, m.now, cmp.Or(e.info, m.info)
+	if e.err != nil {
+		m.phase, m.startErr, m.inputs = phaseFailedToStart, e.err, nil
+	}
+	m.note(Note{Kind: Placed, Info: m.info, Inputs: m.inputs, Policy: m.policy, Worker: e.worker})
+	if m.waiting.Position > 0 {
 		markPromoted.Hit()
-		m.position = 0
-		m.send(plainMessage{"admitted"})
+		m.waiting = protocol.Waiting{}
+		m.send(protocol.Admitted{})
+	}
+	m.sendTimeLimit()
+}
+
+func (m *machine) sendTimeLimit() {
+	if m.hasPlace && m.timeLimit > 0 {
+		m.send(protocol.TimeLimit{RemainingS: (m.placedAt + m.timeLimit - m.now).Round(time.Millisecond).Seconds()})
+	}
+}
+
+// sendState tells a page what the model's next step will get.
+func (m *machine) sendState() {
+	if spec := &m.info.Input; spec.LivePrompt || len(spec.Controls) > 0 {
+		controls := map[string]any{}
+		maps.Copy(controls, m.input.Controls())
+		m.send(protocol.State{Event: protocol.Nullable(m.input.ActiveEvent()), Prompt: m.input.Prompt(), Controls: controls})
 	}
 }
 
 func (m *machine) drain() {
 	m.draining = true
 	if !m.hasPlace || m.link == linkDetached {
-		m.close(reasonShutdown)
+		m.close(protocol.ReasonShutdown)
 		return
 	}
-	m.send(plainMessage{"draining"})
+	m.send(protocol.Draining{})
 }
 
 func (m *machine) open() {
@@ -196,27 +242,38 @@ func (m *machine) open() {
 	m.link, m.heardAt, m.everConnected = linkOpen, m.now, true
 	m.note(Note{Kind: Connected})
 	// Tell the player what happened while there was nobody to tell.
-	if m.position > 0 {
-		m.send(waitingMessage{"waiting", m.position})
+	if m.waiting.Position > 0 {
+		m.send(m.waiting)
 	}
+	m.sendTimeLimit()
 	if m.catalogue != nil {
-		m.send(m.catalogue)
+		m.send(*m.catalogue)
+	}
+	if m.everStarted {
+		m.sendState()
 	}
 	if m.phase == phaseResting {
-		m.send(plainMessage{"generation_complete"})
+		m.send(protocol.GenerationComplete{})
 	}
 	if m.draining {
-		m.send(plainMessage{"draining"})
+		m.send(protocol.Draining{})
 	}
 }
 
-func (m *machine) attach() {
+func (m *machine) attach(e attached) {
 	if m.link == linkOpen {
 		markReplaced.Hit()
-		m.send(closedMessage{"closed", reasonReplaced})
+		m.send(protocol.Closed{Reason: protocol.ReasonReplaced})
 	}
 	m.detach()
 	m.link, m.heardAt = linkConnecting, m.now
+	if e.inputs == nil {
+		return
+	}
+	if m.inputs, m.givenSeed = e.inputs, cmp.Or(e.seed, m.givenSeed); m.hasPlace {
+		m.activeAt = m.now
+		m.reset()
+	}
 }
 
 // lose ends the session, or keeps its world for a player who may resume.
@@ -236,6 +293,7 @@ func (m *machine) detach() {
 	m.link, m.heardAt = linkDetached, m.now
 	m.releaseAll()
 	if wasOpen {
+		m.absentSince, m.reflections = m.now, nil
 		m.note(Note{Kind: Detached})
 	}
 	m.emit(effect{kind: hangUp})
@@ -260,9 +318,9 @@ func (m *machine) close(reason string) {
 		markClosedWithKeys.Hit()
 	}
 	m.dropQueue()
-	m.send(closedMessage{"closed", reason})
+	m.send(protocol.Closed{Reason: reason})
 	m.note(Note{Kind: Closed, Text: reason, HadPlace: m.hasPlace, Held: m.input.Held()})
-	m.emit(effect{kind: endSession})
+	m.emit(effect{kind: endSession, note: Note{Text: reason}})
 	m.closed = true
 }
 
@@ -276,13 +334,16 @@ func (m *machine) emitNoted(kind effectKind, note Note, picture Picture) {
 }
 
 // send drops a message if there is no open channel to take it.
-func (m *machine) send(message any) {
+func (m *machine) send(message protocol.ServerMessage) {
 	if m.link == linkOpen {
-		m.emit(effect{kind: sendMessage, message: encode(message)})
+		m.emitNoted(sendMessage, Note{Kind: Sent, Message: protocol.Encode(message)}, nil)
 	}
 }
 
-func (m *machine) sendError(err error) { m.send(errorMessage{"error", playerText(err)}) }
+func (m *machine) sendError(err error) { m.send(protocol.Error{Message: playerText(err)}) }
+
+// playerText bounds an error's length. The log has all of it.
+func playerText(err error) string { return fmt.Sprintf("%.1000s", err.Error()) }
 
 func (m *machine) drop(pictures ...Picture) {
 	for _, picture := range pictures {

@@ -3,21 +3,22 @@ package session
 import (
 	"cmp"
 	"crypto/rand"
-	"crypto/subtle"
+	"encoding/binary"
 	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/base/mailbox"
 	"github.com/worldtick/worldtick/internal/base/mark"
-	"github.com/worldtick/worldtick/internal/host"
 )
 
 // The reasons for which Admit refuses.
@@ -26,17 +27,20 @@ var (
 	ErrNotReady      = errors.New("the server is not ready")
 	ErrUnknownResume = errors.New("there is no session to resume with this token")
 	ErrBadInputs     = errors.New("bad start inputs")
+	ErrVisitorLimit  = errors.New("you have as many sessions open as one visitor may")
 )
 
 var markRefused = mark.New("manager: an offer is refused because all is full")
 
-// Options configure a Manager. Only Config and Model are required.
+// Options configure a Manager. Only Config and Model or Models are required.
 type Options struct {
 	Config Config
 	Model  model.Model
+	// Models stands in for Model: replicas, each with a worker and restarts of its own.
+	Models []model.Model
 	// Clock defaults to the real one.
 	Clock clock.Clock
-	// Random makes resume tokens, and defaults to crypto/rand.
+	// Random makes tokens and seeds, and defaults to crypto/rand.
 	Random io.Reader
 	// Logger defaults to none.
 	Logger    *slog.Logger
@@ -52,6 +56,22 @@ type Request struct {
 	// Resume is a token from an earlier Conn, or empty for a new session.
 	Resume string
 	Inputs map[string]model.Value
+	// Place is a Conn.PlaceToken. If its session lives, this connection takes it
+	// over, and any Inputs begin a new world there. If that session left the line
+	// in the last 30 s, the new one gets its spot. An unknown token is ignored.
+	Place string
+	// Seed, which is below 2^32, is for the session's rollouts in place of Config.Seed.
+	Seed *uint64
+	// Visitor names who asks, such as an address, or is empty if unknown. When all
+	// is full, a visitor's offers that have not connected give way to another's.
+	Visitor string
+	// MaxPerVisitor, if not 0, stands in for Config.MaxPerVisitor.
+	MaxPerVisitor int
+	// TimeLimit, if not 0, applies where it is shorter than Config.TimeLimit.
+	TimeLimit time.Duration
+	// LoadFiles, if set, fills in the data of the files in Inputs. It is called
+	// once the session has a place, so that those in line hold no memory.
+	LoadFiles func() error
 }
 
 // Manager admits sessions, keeps the line for places, and runs the model that
@@ -62,20 +82,23 @@ type Manager struct {
 	random    io.Reader
 	logger    *slog.Logger
 	observers []Observer
-	model     model.Model
-	// host is set by Run, before any session exists.
-	host    *host.Host
-	overran chan struct{}
-	runners sync.WaitGroup
+	models    []model.Model
+	runners   sync.WaitGroup
 
-	mu       sync.Mutex
-	phase    Phase
-	detail   string
-	draining bool
-	loaded   *loadedModel
+	mu sync.Mutex
+	// workers is set by Run, before any session exists.
+	workers []*worker
+	// info is the latest declaration.
+	info *model.Info
+	// serving is set once every worker has been ready.
+	serving, draining bool
+	// stopped says why Run has ended.
+	stopped  string
 	admitted int
-	placed   []*runner
 	line     []*runner
+	kept     []keptSpot
+	stays    []time.Duration
+	strikes  strikes
 	// changed is closed and replaced when the phase changes.
 	changed chan struct{}
 	drained chan struct{}
@@ -83,7 +106,13 @@ type Manager struct {
 
 // NewManager returns a manager that admits nobody until Run has loaded the model.
 func NewManager(options Options) (*Manager, error) {
-	if options.Model == nil {
+	models := slices.Clone(options.Models)
+	if len(models) == 0 {
+		models = []model.Model{options.Model}
+	} else if options.Model != nil {
+		return nil, errors.New("session: both Options.Model and Options.Models are set")
+	}
+	if slices.Contains(models, nil) {
 		return nil, errors.New("session: Options.Model is not set")
 	}
 	if err := options.Config.Validate(); err != nil {
@@ -95,32 +124,42 @@ func NewManager(options Options) (*Manager, error) {
 		random:    cmp.Or(options.Random, rand.Reader),
 		logger:    cmp.Or(options.Logger, slog.New(slog.DiscardHandler)),
 		observers: slices.Clone(options.Observers),
-		model:     options.Model,
-		overran:   make(chan struct{}, 1),
-		phase:     Loading,
+		models:    models,
 		changed:   make(chan struct{}),
 		drained:   make(chan struct{}),
 	}, nil
 }
 
-// Admit gives a connection a place, a spot in the line, or the session that it resumes.
+// Admit gives a connection a place, a spot in the line, or the session that it takes over.
 func (m *Manager) Admit(request Request) (*Conn, error) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if status := m.status(); status.Phase != Ready {
-		return nil, fmt.Errorf("%w: it is %s", ErrNotReady, status.Phase)
+	status := m.status()
+	var notReady error
+	if status.Phase != Ready {
+		notReady = fmt.Errorf("%w: it is %s", ErrNotReady, status.Phase)
 	} else if status.Stuck {
-		return nil, fmt.Errorf("%w: the model is stuck in a call", ErrNotReady)
+		notReady = fmt.Errorf("%w: the model is stuck in a call", ErrNotReady)
 	}
-	if request.Resume != "" {
-		return m.resume(request)
+	// The line outlives a restart, so those in it may come back during one.
+	if notReady != nil && (request.Place == "" || !m.serving || m.draining || m.stopped != "") {
+		return nil, notReady
 	}
-	inputs, err := m.loaded.info.ResolveInputs(request.Inputs)
+	if conn, err := m.takeOver(request); conn != nil || err != nil {
+		return conn, err
+	}
+	inputs, err := m.resolve(request)
 	if err != nil {
-		return nil, fmt.Errorf("%w: %w", ErrBadInputs, err)
+		return nil, err
 	}
-	hasPlace := len(m.placed) < m.config.MaxSessions
-	if !hasPlace && len(m.line) >= m.config.MaxWaiting {
+	if limit := cmp.Or(request.MaxPerVisitor, m.config.MaxPerVisitor); limit > 0 && request.Visitor != "" && m.sessionsOf(request.Visitor) >= limit {
+		return nil, ErrVisitorLimit
+	}
+	order, cameBack := m.takeKeptSpot(request.Place)
+	if !cameBack && notReady != nil {
+		return nil, notReady
+	}
+	if !cameBack && m.freeWorker() == nil && len(m.line) >= m.config.MaxWaiting && !m.makeRoom(request.Visitor) {
 		markRefused.Hit()
 		return nil, ErrFull
 	}
@@ -128,73 +167,82 @@ func (m *Manager) Admit(request Request) (*Conn, error) {
 	if err != nil {
 		return nil, err
 	}
-	if hasPlace {
-		m.placed = append(m.placed, r)
-		r.post(placed{})
-	} else {
-		m.line = append(m.line, r)
-		r.post(lined{len(m.line)})
-	}
+	r.order = cmp.Or(order, r.id)
+	m.join(r)
 	conn := r.conn
 	m.runners.Go(r.run)
 	return conn, nil
 }
 
-func (m *Manager) resume(request Request) (*Conn, error) {
-	for _, r := range m.placed {
-		if subtle.ConstantTimeCompare([]byte(r.token), []byte(request.Resume)) == 1 {
-			if conn := newConn(r, request.Transport); conn.post(attached{}) {
-				return conn, nil
+func (m *Manager) resolve(request Request) (map[string]model.Value, error) {
+	inputs, err := m.info.ResolveInputs(request.Inputs)
+	if request.Seed != nil && *request.Seed > math.MaxUint32 {
+		err = fmt.Errorf("the seed is %d; it must be below 2^32", *request.Seed)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%w: %w", ErrBadInputs, err)
+	}
+	return inputs, nil
+}
+
+// takeOver attaches a connection to the session that its token names, if there is one.
+func (m *Manager) takeOver(request Request) (_ *Conn, err error) {
+	if request.Place == "" && request.Resume == "" {
+		return nil, nil
+	}
+	for _, r := range m.everyone() {
+		var attach attached
+		switch {
+		case r.evicted:
+			continue
+		case r.seat.answers != nil && sameToken(request.Resume, r.token):
+		case !sameToken(request.Place, r.placeToken):
+			continue
+		case len(request.Inputs) > 0:
+			attach = attached{seed: request.Seed, loadFiles: request.LoadFiles}
+			if attach.inputs, err = m.resolve(request); err != nil {
+				return nil, err
 			}
 		}
+		if conn := newConn(r, request.Transport); conn.post(attach) {
+			return conn, nil
+		}
 	}
-	return nil, ErrUnknownResume
+	if request.Resume != "" {
+		return nil, ErrUnknownResume
+	}
+	return nil, nil
 }
 
 func (m *Manager) newRunner(request Request, inputs map[string]model.Value) (*runner, error) {
-	machine, err := newMachine(&m.config, m.loaded.info, inputs)
+	machine, err := newMachine(&m.config, m.info, inputs)
 	if err != nil {
 		return nil, err
 	}
-	var secret []byte
-	if m.config.ResumeGrace > 0 {
-		secret = make([]byte, 16)
-		if _, err := io.ReadFull(m.random, secret); err != nil {
-			return nil, fmt.Errorf("making a resume token: %w", err)
-		}
+	var secrets struct {
+		Resume, Place [16]byte
+		Seeds         [2]uint64
+	}
+	if err := binary.Read(m.random, binary.LittleEndian, &secrets); err != nil {
+		return nil, fmt.Errorf("making a session's tokens: %w", err)
+	}
+	machine.seeds.Seed(secrets.Seeds[0], secrets.Seeds[1])
+	machine.givenSeed = cmp.Or(request.Seed, machine.givenSeed)
+	if limit := request.TimeLimit; limit > 0 && (machine.timeLimit == 0 || limit < machine.timeLimit) {
+		machine.timeLimit = limit
 	}
 	m.admitted++
 	r := &runner{
-		manager: m, id: m.admitted, label: request.Label, token: hex.EncodeToString(secret), origin: m.clock.Now(),
+		manager: m, id: m.admitted, label: request.Label, origin: m.clock.Now(), loadFiles: request.LoadFiles,
 		logger: m.logger.With("session", m.admitted), inbox: mailbox.New[letter](), done: make(chan struct{}), machine: machine,
+		seat: seat{visitor: request.Visitor, placeToken: hex.EncodeToString(secrets.Place[:])},
+	}
+	if m.config.ResumeGrace > 0 {
+		r.token = hex.EncodeToString(secrets.Resume[:])
 	}
 	r.conn = newConn(r, request.Transport)
-	r.calls = calls{manager: m, loaded: m.loaded, logger: r.logger, post: r.post}
 	r.perf = perfLog{logger: r.logger, every: m.config.PerfLogEvery}
 	return r, nil
-}
-
-// leave frees a session's place or its spot, and moves the line up.
-func (m *Manager) leave(r *runner) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	moveFrom := len(m.line)
-	if spot := slices.Index(m.line, r); spot >= 0 {
-		m.line, moveFrom = slices.Delete(m.line, spot, spot+1), spot
-	}
-	m.placed = slices.DeleteFunc(m.placed, func(other *runner) bool { return other == r })
-	if m.phase == Ready && !m.draining {
-		if len(m.line) > 0 && len(m.placed) < m.config.MaxSessions {
-			next := m.line[0]
-			m.line, moveFrom = slices.Delete(m.line, 0, 1), 0
-			m.placed = append(m.placed, next)
-			next.post(placed{})
-		}
-		for spot := moveFrom; spot < len(m.line); spot++ {
-			m.line[spot].post(lined{spot + 1})
-		}
-	}
-	m.checkDrained()
 }
 
 // Drain admits nobody from now on, sends away those who wait, and tells the
@@ -204,20 +252,18 @@ func (m *Manager) Drain() <-chan struct{} {
 	defer m.mu.Unlock()
 	if !m.draining {
 		m.draining = true
-		m.tellAll(draining{})
+		tell(m.everyone(), draining{})
 		m.checkDrained()
 	}
 	return m.drained
 }
 
 func (m *Manager) checkDrained() {
-	if m.draining && len(m.placed)+len(m.line) == 0 {
-		close(m.drained) // once: with nobody left, nobody can leave again
-	}
-}
-
-func (m *Manager) tellAll(e event) {
-	for _, r := range slices.Concat(m.line, m.placed) {
-		r.post(e)
+	select {
+	case <-m.drained:
+	default:
+		if m.draining && m.active()+len(m.line) == 0 {
+			close(m.drained)
+		}
 	}
 }

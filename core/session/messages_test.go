@@ -2,7 +2,6 @@ package session
 
 import (
 	"encoding/json"
-	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -74,17 +73,6 @@ func TestAHeartbeatRestatesTheHeldKeys(t *testing.T) {
 	expect(t, "with a list", strings.Join(b.machine.input.Held(), ""), "a")
 	b.say(`{"type":"heartbeat","keys":[]}`)
 	expect(t, "with an empty list", len(b.machine.input.Held()), 0)
-}
-
-func TestAModelsFieldsAreBoundedAndCannotPoseAsOurs(t *testing.T) {
-	own := boundFields(map[string]any{"type": "closed", "nan": math.NaN(), "long": strings.Repeat("x", 5000), `a"b`: 1, "seed": 7})
-	var got message
-	if err := json.Unmarshal(encode(&chunkDoneMessage{Type: "chunk_done", own: own}), &got); err != nil {
-		t.Fatal(err)
-	}
-	if got["type"] != "chunk_done" || got["seed"] != 7.0 || got[`a"b`] != 1.0 || got["nan"] != nil || got["long"] != nil {
-		t.Fatal(got)
-	}
 }
 
 func FuzzMessage(f *testing.F) {

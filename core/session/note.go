@@ -19,7 +19,7 @@ type NoteKind string
 const (
 	// Waiting has Position, from 1. It repeats as the line moves.
 	Waiting NoteKind = "waiting"
-	// Placed means that the session took a place. It has Info and Inputs.
+	// Placed means that the session took a place. It has Info, Inputs, Policy and Worker.
 	Placed NoteKind = "placed"
 	// Connected means that a channel opened; after Detached, that the player resumed.
 	Connected NoteKind = "connected"
@@ -27,21 +27,30 @@ const (
 	Detached NoteKind = "detached"
 	// Received is a message from the player, good or bad, unless it was lost in a flood. It has Message.
 	Received NoteKind = "received"
+	// Ignored is a message that was lost in a flood. It has Message.
+	Ignored NoteKind = "ignored"
+	// Sent is a message that went to the transport. It has Message.
+	Sent NoteKind = "sent"
 	// Accepted has Event, which went into the buffer, and Held.
 	Accepted NoteKind = "accepted"
 	// Rejected has Text, the error that the player got.
 	Rejected NoteKind = "rejected"
-	// Starting means that the model is about to be asked for a generation's rollout.
+	// Starting means that the model is about to be asked for a generation's rollout. It has Seed.
 	Starting NoteKind = "starting"
-	// Started means that a generation's rollout is ready. It has Shape, Inputs, Events and QueueCapacity.
+	// Started means that a generation's rollout is ready. It has Shape, Inputs, Seed, Events and QueueCapacity.
 	Started NoteKind = "started"
 	// Skipped has Took, the input time that the clock jumped over.
 	Skipped NoteKind = "skipped"
 	// Stepping means that a step was handed its input. It has Step, Sample,
-	// Arrivals, Lag, and Frames as asked for.
+	// Arrivals, Lag, Early, and Frames as asked for. A remake has the earlier
+	// making's arrivals too, and in Index the first frame that it means to replace.
 	Stepping NoteKind = "stepping"
-	// Stepped has Step, Sample, Frames as made, Took, Waited, Stages, Fields and QueueDepth.
+	// Stepped has Step, Sample, Frames as made, Took, Waited, Together, Stages, Fields and
+	// QueueDepth. A remake has in Index the first frame that it replaced, or Frames if none.
 	Stepped NoteKind = "stepped"
+	// Replaced means that remade frames took the places of queued ones. It has
+	// Step, Index of the first, and their count in Frames.
+	Replaced NoteKind = "replaced"
 	// Finished follows Stepped. It has Step, and in Took the work after the frames.
 	Finished NoteKind = "finished"
 	// StepFailed has Step, Took, Waited and Text.
@@ -71,6 +80,10 @@ type Note struct {
 	Generation int
 
 	Position int
+	// Worker is an index into Options.Models.
+	Worker   int
+	Policy   input.Policy
+	Seed     uint64
 	HadPlace bool
 	Info     *model.Info
 	Inputs   map[string]model.Value
@@ -84,13 +97,19 @@ type Note struct {
 	Held []string
 
 	// Step counts the generation's attempts from 0.
-	Step   int
+	Step int
+	// Remade is 0 for a step's first making, and counts those after a rewind. Every note with Step has it.
+	Remade int
 	Sample *input.Sample
 	// Arrivals are Sample.Events with their times of arrival, which Eager changes.
 	Arrivals []input.Event
 	Frames   int
 	// Lag is how long after its window's end a step began.
 	Lag time.Duration
+	// Early is how far its window was moved back to join a batch. It may then overlap the previous one.
+	Early time.Duration
+	// Together counts the steps that were made in the same call, this one included.
+	Together int
 	// Took is the time inside the model, and Waited the time in line for the worker.
 	Took, Waited time.Duration
 	Stages       []model.Stage

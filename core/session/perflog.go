@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/protocol"
 )
 
 // perfLog logs a session's speed for chunk 0 and every nth after it. Rates
@@ -33,6 +34,12 @@ type perfInterval struct {
 func (p *perfLog) observe(note *Note) {
 	if p.every == 0 {
 		return
+	}
+	if note.Remade > 0 {
+		p.interval.inModel += note.Took
+		if note.Kind != Played {
+			return
+		}
 	}
 	switch note.Kind {
 	case Stepping:
@@ -67,11 +74,11 @@ func (p *perfLog) log(finished *Note) {
 		"chunk", p.chunks, "chunks", p.chunks + 1, "frames", p.frames,
 		"generated_fps", perSecond(p.interval.made, p.interval.inModel),
 		"delivered_fps", perSecond(p.interval.delivered, finished.At-p.interval.since),
-		"wait_ms", milliseconds(p.stepped.Waited), "gen_ms", milliseconds(p.stepped.Took), "after_ms", milliseconds(finished.Took),
-		"queue_depth", p.stepped.QueueDepth, "lag_ms", milliseconds(p.stepping.Lag),
+		"wait_ms", protocol.Milliseconds(p.stepped.Waited), "gen_ms", protocol.Milliseconds(p.stepped.Took), "after_ms", protocol.Milliseconds(finished.Took),
+		"queue_depth", p.stepped.QueueDepth, "lag_ms", protocol.Milliseconds(p.stepping.Lag),
 	}
 	if arrivals := p.stepping.Arrivals; len(arrivals) > 0 {
-		attributes = append(attributes, "control_latency_ms", milliseconds(p.stepped.At-arrivals[0].At))
+		attributes = append(attributes, "control_latency_ms", protocol.Milliseconds(p.stepped.At-arrivals[0].At))
 	}
 	attributes = append(attributes, stageGroup(p.stepped.Stages), fieldGroup(p.stepped.Fields))
 	p.logger.Info("performance", attributes...)
@@ -80,7 +87,7 @@ func (p *perfLog) log(finished *Note) {
 func stageGroup(stages []model.Stage) slog.Attr {
 	attributes := make([]slog.Attr, len(stages))
 	for i, stage := range stages {
-		attributes[i] = slog.Float64(stage.Name+"_ms", milliseconds(stage.Took))
+		attributes[i] = slog.Float64(stage.Name+"_ms", protocol.Milliseconds(stage.Took))
 	}
 	return slog.GroupAttrs("stage", attributes...)
 }

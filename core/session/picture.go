@@ -5,8 +5,11 @@ import (
 	"sync/atomic"
 
 	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/internal/base/mark"
 	"github.com/worldtick/worldtick/internal/host"
 )
+
+var lentPictures = mark.NewGauge("pictures")
 
 // picture is a frame that is converted by whoever wants it first: the sender,
 // or the converter that works through its batch. So a chunk's first frame
@@ -14,6 +17,7 @@ import (
 type picture struct {
 	pool   *picturePool
 	pixels *media.I420
+	audio  []float32
 	// holders are the converter and the one who plays or drops it.
 	holders atomic.Int32
 
@@ -33,9 +37,12 @@ func (p *picture) I420() (*media.I420, error) {
 	return p.pixels, p.err
 }
 
+func (p *picture) Audio() []float32 { return p.audio }
+
 func (p *picture) Release() {
 	switch holders := p.holders.Add(-1); {
 	case holders == 0:
+		lentPictures.Add(-1)
 		p.pool.free.Put(p)
 	case holders < 0:
 		panic("session: a picture was released twice")
@@ -53,31 +60,29 @@ func newPicturePool(width, height int) *picturePool {
 
 // conversion is a batch whose pictures are not all converted yet.
 type conversion struct {
+	host.Batch
 	pictures []Picture
-	release  func()
 }
 
 func (pool *picturePool) begin(batch host.Batch) conversion {
 	pictures := make([]Picture, batch.Frames.Len())
 	for i := range pictures {
 		p := pool.free.Get().(*picture)
-		p.source, p.index = batch.Frames, i
+		p.source, p.index, p.audio = batch.Frames, i, batch.AudioOf(i)
 		p.holders.Store(2)
+		lentPictures.Add(1)
 		pictures[i] = p
 	}
-	return conversion{pictures, batch.Release}
+	return conversion{batch, pictures}
 }
 
-// finish converts what is left, after which the model has its memory back.
+// finish converts what is left.
 func (c conversion) finish() (firstErr error) {
 	for _, p := range c.pictures {
 		if _, err := p.I420(); firstErr == nil {
 			firstErr = err
 		}
 		p.Release()
-	}
-	if c.release != nil {
-		c.release()
 	}
 	return firstErr
 }

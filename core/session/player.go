@@ -9,12 +9,11 @@ import (
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/internal/base/mark"
-	"github.com/worldtick/worldtick/internal/protocol/eventstate"
+	"github.com/worldtick/worldtick/internal/protocol"
 	"github.com/worldtick/worldtick/internal/protocol/startinput"
 )
 
 var (
-	markOversized    = mark.New("session: a message is too large")
 	markFlood        = mark.New("session: too many messages in a second")
 	markBadMessage   = mark.New("session: a bad message is refused")
 	markNextPrompt   = mark.New("session: a prompt starts the next generation")
@@ -39,7 +38,7 @@ func (g *floodGate) excess(now time.Duration, limit int) int {
 func (m *machine) receive(data []byte) {
 	m.heardAt = m.now
 	excess := m.flood.excess(m.now, m.config.MaxMessagesPerSecond)
-	message, err := parseMessage(data, m.config.MaxMessageBytes)
+	message, err := protocol.Parse(data, m.config.MaxMessageBytes, &m.info.Input)
 	if excess == 1 {
 		markFlood.Hit()
 		m.reject(fmt.Errorf("too many messages: max_messages_per_second is %d, and only releases get through until the second is over",
@@ -47,6 +46,7 @@ func (m *machine) receive(data []byte) {
 	}
 	if excess > 0 {
 		if err != nil || !m.letsGo(&message) {
+			m.note(Note{Kind: Ignored, Message: data})
 			return
 		}
 		markFloodRelease.Hit()
@@ -62,13 +62,13 @@ func (m *machine) receive(data []byte) {
 }
 
 // letsGo reports whether a message must not be lost, even in a flood.
-func (m *machine) letsGo(message *clientMessage) bool {
+func (m *machine) letsGo(message *protocol.ClientMessage) bool {
 	if message.Type == "disconnect" {
 		return true
 	}
 	return slices.ContainsFunc(m.input.Releases(m.now), func(release input.Event) bool {
 		if release.Kind == input.Pad {
-			return message.Type == "gamepad" && message.Gamepad == input.Gamepad{}
+			return message.Type == "gamepad" && *message.Gamepad == input.Gamepad{}
 		}
 		return message.Type == "action" && message.Event == string(input.KeyUp) && message.Key == release.Key
 	})
@@ -79,29 +79,29 @@ func (m *machine) reject(err error) {
 	m.sendError(err)
 }
 
-func (m *machine) act(message *clientMessage) error {
+func (m *machine) act(message *protocol.ClientMessage) error {
+	event, _ := message.Input()
+	event.At = m.now
 	switch message.Type {
 	case "action":
-		upAlready := message.Event == string(input.KeyUp) && !slices.Contains(m.input.Held(), message.Key)
-		if message.Event == "step" || !m.input.Supports(message.Key) || upAlready {
+		upAlready := event.Kind == input.KeyUp && !slices.Contains(m.input.Held(), event.Key)
+		if message.Event == "step" || !m.input.Supports(event.Key) || upAlready {
 			m.wanted = true
 			return nil
 		}
-		return m.accept(input.Event{At: m.now, Kind: input.Kind(message.Event), Key: message.Key, Seq: message.Seq})
-	case "look":
-		return m.accept(input.Event{At: m.now, Kind: input.Look, DX: message.DX, DY: message.DY, Seq: message.Seq})
-	case "gamepad":
-		return m.accept(input.Event{At: m.now, Kind: input.Pad, Gamepad: message.Gamepad, Seq: message.Seq})
-	case "event":
-		return m.setTextEvent(message)
+		return m.accept(event)
+	case "look", "gamepad", "wheel", "point":
+		return m.accept(event)
+	case "event", "prompt", "set":
+		return m.change(message, event)
 	case "heartbeat":
 		return m.restate(message.Keys)
 	case "reset":
-		return m.resetWith(message.Inputs)
+		return m.resetWith(message)
 	case "displayed":
-		m.note(Note{Kind: Displayed, Display: message.display()})
+		m.displayed(message)
 	case "disconnect":
-		m.close(reasonDisconnected)
+		m.close(protocol.ReasonDisconnected)
 	}
 	return nil
 }
@@ -117,7 +117,11 @@ func (m *machine) accept(event input.Event) error {
 }
 
 func (m *machine) push(event input.Event) error {
-	if err := m.input.Push(event); err != nil {
+	event, err := m.input.Check(event)
+	if err == nil {
+		err = m.input.Push(event)
+	}
+	if err != nil {
 		return err
 	}
 	m.note(Note{Kind: Accepted, Event: event, Held: m.input.Held()})
@@ -127,18 +131,20 @@ func (m *machine) push(event input.Event) error {
 	return nil
 }
 
-func (m *machine) setTextEvent(message *clientMessage) error {
-	event := input.Event{At: m.now, Kind: input.Text, Seq: message.Seq}
-	if !eventstate.Clears(message.State) {
-		event.Text = message.EventID
-	}
+// change sets the text event, the live prompt or a control.
+func (m *machine) change(message *protocol.ClientMessage, event input.Event) error {
 	if !m.wanted {
-		event.At-- // into the first window, which ends now: the first step has this prompt
+		event.At-- // into the first window, which ends now: the first step has this change
 	}
 	if err := m.accept(event); err != nil {
 		return err
 	}
-	m.send(eventAckMessage{"event_ack", nullable(message.EventID), message.State, nullable(m.input.ActiveEvent())})
+	if event.Kind == input.Text {
+		m.send(protocol.EventAck{
+			EventID: protocol.Nullable(message.EventID), State: message.State, ActiveEventID: protocol.Nullable(m.input.ActiveEvent()),
+		})
+	}
+	m.sendState()
 	if m.phase == phaseResting && event.Text != "" {
 		markNextPrompt.Hit()
 		m.reset()
@@ -179,8 +185,8 @@ func (m *machine) releaseAll() bool {
 	return len(releases) > 0
 }
 
-func (m *machine) resetWith(changes map[string]any) error {
-	changed, err := startinput.FromJSON(changes)
+func (m *machine) resetWith(message *protocol.ClientMessage) error {
+	changed, err := startinput.FromJSON(message.Inputs)
 	if err != nil {
 		return err
 	}
@@ -194,7 +200,10 @@ func (m *machine) resetWith(changes map[string]any) error {
 		return errors.New("there is no world to reset while you wait for a place")
 	}
 	m.inputs, m.wanted, m.activeAt = inputs, true, m.now
+	if message.Seed != nil {
+		m.givenSeed = new(uint64(*message.Seed))
+	}
 	m.reset()
-	m.send(resetAckMessage{"reset_ack", m.generation})
+	m.send(protocol.ResetAck{Generation: m.generation})
 	return nil
 }

@@ -14,9 +14,9 @@ var (
 )
 
 type queuedFrame struct {
-	picture     Picture
-	step, index int
-	reflects    []input.Event
+	picture             Picture
+	step, index, remade int
+	reflects            []input.Event
 }
 
 // playout paces frames at the video rate. Deadlines count frames from an

@@ -67,7 +67,7 @@ func TestInvariantsHoldUnderRandomEventsAndFaults(t *testing.T) {
 func playAtRandom(t *rapid.T) {
 	b := randomBench(t)
 	if rapid.Bool().Draw(t, "waits") {
-		b.give(lined{1})
+		b.give(lined{position: 1})
 		b.give(opened{})
 		b.key("keydown", "w")
 		b.silently(millis(t, "wait", 0, 3000))

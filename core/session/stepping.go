@@ -10,11 +10,10 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/timeline"
 	"github.com/worldtick/worldtick/internal/base/mark"
+	"github.com/worldtick/worldtick/internal/protocol"
 )
 
 var (
-	markJump         = mark.New("session: the clock jumps over a stall")
-	markDrainDelay   = mark.New("session: a step waits for the queue, so delay drains")
 	markQueueFull    = mark.New("session: a full queue holds the model back")
 	markEmptyChunk   = mark.New("session: a step makes no frames")
 	markStepFailed   = mark.New("session: a step fails and the next goes on")
@@ -53,15 +52,19 @@ type stepper struct {
 	// wanted is set once the player has asked for frames.
 	wanted bool
 	// stale means that the call under way belongs to an older generation.
-	stale     bool
-	startErr  error
-	catalogue *catalogueMessage
-	leads     leadEstimator
+	stale       bool
+	startErr    error
+	catalogue   *protocol.Catalogue
+	everStarted bool
+	// leads are how long before its first frame's slot each recent step had to
+	// start, and stepTimes how long the model took.
+	leads, stepTimes estimator
 	rolloutState
 }
 
 // rolloutState starts afresh with each generation.
 type rolloutState struct {
+	seed                       uint64
 	shape                      model.Shape
 	attempts, chunks, failures int
 	planned                    *input.Window
@@ -69,7 +72,7 @@ type rolloutState struct {
 	// unshown are consumed inputs that no frame has shown yet.
 	unshown []input.Event
 	// chunkDone waits for its chunk's last frame to enter the queue.
-	chunkDone *chunkDoneMessage
+	chunkDone *protocol.ChunkDone
 }
 
 // attempt is the latest step.
@@ -79,8 +82,11 @@ type attempt struct {
 	asked, made       int
 	shown             int
 	beganAt, finished time.Duration
-	lead              time.Duration
+	lead, after       time.Duration
 	failed            bool
+	// remade counts rewinds of this step. A remake replaces frames from index from
+	// on, of the queued ones that earlier makings made.
+	remade, from, queued int
 }
 
 func (m *machine) advanceRollout() {
@@ -93,7 +99,7 @@ func (m *machine) advanceRollout() {
 			m.planWindow()
 		}
 		if m.stepDue() <= m.now {
-			m.beginStep()
+			m.beginStep(0)
 		}
 	case phasePlayingOut:
 		if len(m.playout.frames) == 0 && m.link == linkOpen {
@@ -101,81 +107,17 @@ func (m *machine) advanceRollout() {
 		}
 	case phaseFailedToStart:
 		if m.link == linkOpen {
-			m.fail(reasonModelFailed, m.startErr)
+			m.fail(protocol.ReasonModelFailed, m.startErr)
 		}
 	}
 	if m.phase == phaseEmpty && m.hasPlace {
 		m.phase = phaseStarting
-		m.note(Note{Kind: Starting})
-		m.emit(effect{kind: startRollout, start: model.Start{Generation: m.generation, Inputs: m.inputs}})
-	}
-}
-
-func (m *machine) stepDue() time.Duration {
-	if m.planned == nil || m.link != linkOpen {
-		return never
-	}
-	return m.planned.End()
-}
-
-// planWindow chooses the next window. Its step starts when it ends.
-func (m *machine) planWindow() {
-	var window input.Window
-	switch previous := m.attempt; {
-	case m.attempts == 0:
-		// The player has seen nothing to react to, so there is nothing to wait for.
-		window = m.windowEnding(m.now)
-	case m.attempts == 1:
-		// Back-dated, so that the second chunk follows the first with no gap.
-		frames := previous.made
-		if previous.failed {
-			frames = previous.asked
+		if m.seed = m.seeds.Uint64() >> 32; m.givenSeed != nil {
+			m.seed = *m.givenSeed
 		}
-		window = m.windowEnding(previous.sample.Window.End() + m.info.Rate.Duration(int64(frames)))
-	case previous.sample.Window.Rate != m.shape.InputRate:
-		window = input.Window{Origin: previous.sample.Window.End(), Rate: m.shape.InputRate, Frames: m.shape.InputFrames}
-	default:
-		window = previous.sample.Window.Next(m.shape.InputFrames)
+		m.note(Note{Kind: Starting, Seed: m.seed})
+		m.emit(effect{kind: startRollout, start: model.Start{Generation: m.generation, Inputs: m.inputs, Seed: m.seed}})
 	}
-	// Starting earlier than the queue needs would only age the input. Less than
-	// a quarter of a frame is left alone, or every wobble would skip some input.
-	lead := m.leads.estimate(m.config.PlayoutMargin, m.info.Rate.Duration(int64(m.shape.Frames))/2)
-	needed := m.playout.end() - lead
-	if m.attempts > 0 && needed > m.now && needed > window.End()+m.info.Rate.Duration(1)/4 {
-		markDrainDelay.Hit()
-		window = m.skipTo(needed, window)
-	}
-	m.planned = &window
-}
-
-func (m *machine) windowEnding(end time.Duration) input.Window {
-	frames := m.shape.InputFrames
-	return input.Window{Origin: end, Rate: m.shape.InputRate, First: -int64(frames), Frames: frames}
-}
-
-func (m *machine) skipTo(end time.Duration, window input.Window) input.Window {
-	m.note(Note{Kind: Skipped, Took: end - window.End()})
-	return m.windowEnding(end)
-}
-
-func (m *machine) beginStep() {
-	window := *m.planned
-	m.planned = nil
-	if m.now-window.End() > window.End()-window.Start() {
-		markJump.Hit()
-		window = m.skipTo(m.now, window)
-	}
-	sample, arrivals, err := m.input.Sample(window)
-	if err != nil {
-		m.fail(reasonModelFailed, err)
-		return
-	}
-	step := &model.Step{Index: m.attempts, Frames: m.shape.Frames, Input: sample}
-	m.attempt = attempt{sample: &step.Input, arrivals: arrivals, asked: step.Frames, beganAt: m.now}
-	m.attempts++
-	m.phase = phaseStepping
-	m.note(Note{Kind: Stepping, Step: step.Index, Sample: &step.Input, Arrivals: arrivals, Frames: step.Frames, Lag: m.now - window.End()})
-	m.emit(effect{kind: stepModel, step: step})
 }
 
 func (m *machine) onStarted(e started) {
@@ -191,11 +133,13 @@ func (m *machine) onStarted(e started) {
 	}
 	declared := &m.info.Input
 	if m.catalogue != nil || e.spec.BasePrompt != declared.BasePrompt || !slices.Equal(e.spec.Events, declared.Events) {
-		m.catalogue = &catalogueMessage{"catalogue", append([]input.TextEvent{}, e.spec.Events...), e.spec.BasePrompt}
-		m.send(m.catalogue)
+		m.catalogue = &protocol.Catalogue{Events: append([]input.TextEvent{}, e.spec.Events...), BasePrompt: e.spec.BasePrompt}
+		m.send(*m.catalogue)
 	}
+	m.everStarted = true
+	m.sendState()
 	m.setShape(e.shape)
-	m.note(Note{Kind: Started, Shape: e.shape, Inputs: m.inputs, Events: e.spec.Events, QueueCapacity: m.playout.capacity})
+	m.note(Note{Kind: Started, Shape: e.shape, Inputs: m.inputs, Seed: m.seed, Events: e.spec.Events, QueueCapacity: m.playout.capacity})
 }
 
 func (m *machine) setShape(shape model.Shape) {
@@ -217,14 +161,26 @@ func (m *machine) queue(pictures []Picture) {
 	} else if len(pictures) > 0 {
 		a.lead = max(a.lead, m.now-a.beganAt-m.info.Rate.Duration(int64(a.made)))
 	}
+	replaced := Note{Kind: Replaced, Step: m.attempts - 1, Remade: a.remade}
 	for _, picture := range pictures {
-		reflects := m.unshown
 		for ; a.shown < len(a.arrivals) && a.sample.Window.FrameAt(a.sample.Events[a.shown].At, a.asked) <= a.made; a.shown++ {
-			reflects = append(reflects, a.arrivals[a.shown])
+			m.unshown = append(m.unshown, a.arrivals[a.shown])
 		}
-		m.playout.push(m.now, queuedFrame{picture, m.attempts - 1, a.made, reflects})
-		m.unshown = nil
+		frame := queuedFrame{picture, m.attempts - 1, a.made, a.remade, m.unshown}
 		a.made++
+		if frame.index >= a.queued {
+			m.playout.push(m.now, frame)
+		} else if m.replace(frame) {
+			replaced.Index = frame.index - replaced.Frames
+			replaced.Frames++
+		} else {
+			m.drop(picture)
+			continue
+		}
+		m.unshown = nil
+	}
+	if replaced.Frames > 0 {
+		m.note(replaced)
 	}
 	if m.playout.overflowing() {
 		markQueueFull.Hit()
@@ -248,20 +204,24 @@ func (m *machine) onStepped(e stepped) {
 		m.stepFailed(e.err, e.took, e.waited)
 		return
 	}
+	m.stepTimes.add(e.took)
+	m.note(Note{
+		Kind: Stepped, Step: m.attempts - 1, Remade: a.remade, Index: min(a.from, a.made), Sample: a.sample, Frames: a.made,
+		Took: e.took, Waited: e.waited, Together: e.together, Stages: e.stages, Fields: e.fields.Values, QueueDepth: m.playout.depth(),
+	})
+	if a.remade > 0 {
+		return
+	}
 	if a.made > 0 {
 		m.leads.add(a.lead)
 	} else {
 		markEmptyChunk.Hit()
 	}
-	m.note(Note{
-		Kind: Stepped, Step: m.attempts - 1, Sample: a.sample, Frames: a.made, Took: e.took, Waited: e.waited,
-		Stages: e.stages, Fields: e.fields.values, QueueDepth: m.playout.depth(),
-	})
-	m.chunkDone = &chunkDoneMessage{
-		Type: "chunk_done", ChunkIndex: m.chunks, NumFrames: a.made, EnqueuedFrames: a.made,
-		FPS: m.info.Rate.Float(), Resolution: resolution{m.info.Width, m.info.Height}, Model: m.info.Name,
-		GenMS: milliseconds(e.took), PlayMS: milliseconds(m.info.Rate.Duration(int64(a.made))),
-		LagMS: milliseconds(a.beganAt - a.sample.Window.End()), ActiveEventID: nullable(a.sample.Event), own: e.fields,
+	m.chunkDone = &protocol.ChunkDone{
+		ChunkIndex: m.chunks, NumFrames: a.made, EnqueuedFrames: a.made,
+		FPS: m.info.Rate.Float(), Resolution: protocol.Resolution{Width: m.info.Width, Height: m.info.Height}, Model: m.info.Name,
+		GenMS: protocol.Milliseconds(e.took), PlayMS: protocol.Milliseconds(m.info.Rate.Duration(int64(a.made))),
+		LagMS: protocol.Milliseconds(a.beganAt - a.sample.Window.End()), ActiveEventID: protocol.Nullable(a.sample.Event), Own: e.fields,
 	}
 	m.chunks++
 }
@@ -269,42 +229,45 @@ func (m *machine) onStepped(e stepped) {
 func (m *machine) sendChunkDone() {
 	message, a := m.chunkDone, &m.attempt
 	m.chunkDone = nil
-	message.EnqueueMS, message.QueueDepth = milliseconds(m.now-a.finished), m.playout.depth()
+	message.EnqueueMS, message.QueueDepth = protocol.Milliseconds(m.now-a.finished), m.playout.depth()
 	if len(a.arrivals) > 0 {
-		latency := milliseconds(m.now - a.arrivals[0].At)
+		latency := protocol.Milliseconds(m.now - a.arrivals[0].At)
 		message.LatencyMS, message.ControlLatencyMS, message.ConsumedActions = &latency, &latency, len(a.arrivals)
 	}
-	m.send(message)
+	m.send(*message)
 }
 
 func (m *machine) onReadied(e readied) {
 	if m.discardStale(e.err, true) {
 		return
 	}
-	m.phase = phaseReady
+	m.phase, m.attempt.after = phaseReady, e.after
 	if e.shape != nil {
+		if *e.shape != m.shape {
+			m.planned = nil // a remake changed what the next step asks for
+		}
 		m.setShape(*e.shape)
 	}
 	if e.err != nil {
 		m.stepFailed(e.err, e.after, 0)
 	} else if !m.attempt.failed {
 		m.failures = 0
-		m.note(Note{Kind: Finished, Step: m.attempts - 1, Took: e.after})
+		m.note(Note{Kind: Finished, Step: m.attempts - 1, Remade: m.attempt.remade, Took: e.after})
 	}
 }
 
 func (m *machine) stepFailed(err error, took, waited time.Duration) {
 	m.attempt.failed = true
 	m.failures++
-	m.note(Note{Kind: StepFailed, Step: m.attempts - 1, Took: took, Waited: waited, Text: playerText(err)})
+	m.note(Note{Kind: StepFailed, Step: m.attempts - 1, Remade: m.attempt.remade, Took: took, Waited: waited, Text: playerText(err)})
 	m.sendError(err)
 	switch {
 	case model.IsFatal(err):
 		markFatal.Hit()
-		m.close(reasonModelFailed)
+		m.close(protocol.ReasonModelFailed)
 	case m.failures >= m.config.MaxStepFailures:
 		markFailedInARow.Hit()
-		m.close(reasonModelFailed)
+		m.close(protocol.ReasonModelFailed)
 	default:
 		markStepFailed.Hit()
 	}
@@ -317,7 +280,7 @@ func (m *machine) discardStale(err error, last bool) bool {
 		return false
 	}
 	if errors.Is(err, model.ErrOverrun) {
-		m.fail(reasonModelFailed, err)
+		m.fail(protocol.ReasonModelFailed, err)
 	} else if last {
 		m.stale, m.phase = false, phaseEmpty
 	}
@@ -332,14 +295,10 @@ func (m *machine) playDue() {
 		}
 		rtp := uint32(timeline.Ticks(due))
 		m.emitNoted(playFrame, Note{
-			Kind: Played, Step: frame.step, Index: frame.index, Number: m.playout.played - 1, RTP: rtp, Due: due,
+			Kind: Played, Step: frame.step, Remade: frame.remade, Index: frame.index, Number: m.playout.played - 1, RTP: rtp, Due: due,
 			Reflects: frame.reflects, QueueDepth: m.playout.depth(), QueueCapacity: m.playout.capacity,
 		}, frame.picture)
-		for _, event := range frame.reflects {
-			if event.Seq != 0 {
-				m.send(reflectsMessage{"reflects", event.Seq, rtp})
-			}
-		}
+		m.reflect(frame, rtp)
 	}
 }
 
@@ -347,16 +306,26 @@ func (m *machine) complete() {
 	markCompleted.Hit()
 	m.note(Note{Kind: Completed})
 	if !m.info.StayOpen {
-		m.close(reasonCompleted)
+		m.close(protocol.ReasonCompleted)
 		return
 	}
 	m.phase = phaseResting
 	m.input.Skip(m.now + 1)
-	m.send(plainMessage{"generation_complete"})
-	// A prompt that came after the last window is the next one, not a lost one.
-	if active, last := m.input.ActiveEvent(), m.attempt.sample; active != "" && last != nil && active != last.Event {
-		m.reset()
+	m.send(protocol.GenerationComplete{})
+	// If a prompt arrived after the last step, restart with it.
+	if last := m.attempt.sample; last != nil {
+		event, prompt := m.input.ActiveEvent(), m.input.Prompt()
+		if event != "" && event != last.Event || event == "" && prompt != last.Prompt && prompt != m.basePrompt() {
+			m.reset()
+		}
 	}
+}
+
+func (m *machine) basePrompt() string {
+	if m.catalogue != nil {
+		return m.catalogue.BasePrompt
+	}
+	return m.info.Input.BasePrompt
 }
 
 // reset begins a new generation, and drops the frames of the older ones.

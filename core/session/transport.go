@@ -1,6 +1,3 @@
-// Package session holds the rules of one player's session, as a state machine
-// with no goroutine, lock or I/O, and the Manager that admits sessions and
-// runs them on one model.
 package session
 
 import "github.com/worldtick/worldtick/core/media"
@@ -25,6 +22,15 @@ type Frame struct {
 	// Number counts the frames that the session has played.
 	Number int64
 	Picture
+}
+
+// Audio returns exactly this frame's share of the model's sound, as Info.Audio
+// declares it, or nil. It comes from the Picture's own Audio method, if it has one.
+func (f Frame) Audio() []float32 {
+	if sounding, ok := f.Picture.(interface{ Audio() []float32 }); ok {
+		return sounding.Audio()
+	}
+	return nil
 }
 
 // Picture is the pixels of a frame.

@@ -20,11 +20,17 @@ type Host struct {
 	Worker *model.Worker
 	Clock  clock.Clock
 	Limits Limits
+
+	scheduler scheduler
+	// overran yields after a call has passed its limit.
+	overran chan struct{}
 }
 
 // NewHost starts a worker for a model. Close ends both.
 func NewHost(m model.Model, clk clock.Clock, limits Limits) *Host {
-	return &Host{m, model.NewWorker(clk), clk, limits}
+	h := &Host{Model: m, Worker: model.NewWorker(clk), Clock: clk, Limits: limits, overran: make(chan struct{}, 1)}
+	h.scheduler.clock = clk
+	return h
 }
 
 // Describe returns the model's checked declaration.
@@ -36,7 +42,8 @@ func (h *Host) Describe(ctx context.Context, offered ...input.Device) (*model.In
 
 // Load loads the model.
 func (h *Host) Load(ctx context.Context) error {
-	return h.do(ctx, "loading the model", h.Limits.Load, h.Model.Load)
+	_, err := call(ctx, h, "loading the model", h.Limits.Load, func(ctx context.Context) (struct{}, error) { return struct{}{}, h.Model.Load(ctx) })
+	return err
 }
 
 // Close waits for queued calls and closes the model. It gives up on a model
@@ -74,9 +81,4 @@ func call[T any](ctx context.Context, h *Host, name string, limit time.Duration,
 		return none, err // an abandoned call may still be writing result
 	}
 	return result, nil
-}
-
-func (h *Host) do(ctx context.Context, name string, limit time.Duration, run func(context.Context) error) error {
-	_, err := call(ctx, h, name, limit, func(ctx context.Context) (struct{}, error) { return struct{}{}, run(ctx) })
-	return err
 }

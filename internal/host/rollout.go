@@ -1,6 +1,3 @@
-// Package host makes the calls into a model and holds its answers to the
-// contract. Sessions use Rollout, and warm-up, render and doctor use Player,
-// so every caller checks a model in the same way.
 package host
 
 import (
@@ -13,17 +10,38 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 )
 
-// Batch is a checked chunk. Its frames go to a Sink, which calls Release.
+// Batch is a checked chunk. Whoever takes it calls Release.
 type Batch struct {
 	// Frames has at least one frame.
 	Frames media.Frames
 	// Release is the chunk's. If it is nil, the frames must be read before the
 	// next call into the model.
 	Release func()
+	// Audio is exactly these frames' sound, if the model declares any. It outlives Release.
+	Audio     []float32
+	audioEnds []int
 }
 
-// Sink takes each batch of frames as the model hands it over.
-type Sink func(Batch) error
+// AudioOf returns one frame's share of Audio.
+func (b Batch) AudioOf(frame int) []float32 {
+	switch {
+	case b.audioEnds == nil:
+		return nil
+	case frame == 0:
+		return b.Audio[:b.audioEnds[0]]
+	}
+	return b.Audio[b.audioEnds[frame-1]:b.audioEnds[frame]]
+}
+
+// Discard gives the frames back to the model unread. The zero Batch has none.
+func (b Batch) Discard() {
+	if b.Release != nil {
+		b.Release()
+	}
+}
+
+// sink takes a batch of frames as the model hands it over.
+type sink func(Batch) error
 
 // Report is what a step says about itself.
 type Report struct {
@@ -33,11 +51,12 @@ type Report struct {
 	Stages []model.Stage
 }
 
-// Rollout is a model's rollout with its checks. Its methods belong on the worker.
-type Rollout struct {
-	info      *model.Info
-	rollout   model.Rollout
+// rollout is a model's rollout with its checks. Its methods belong on the worker.
+type rollout struct {
+	*Hooks
 	maxFrames int
+	// soundBefore is sound as it was before the latest step.
+	sound, soundBefore soundtrack
 }
 
 // Describe asks a model for its declaration, and checks it against the limits
@@ -57,29 +76,20 @@ func Describe(ctx context.Context, m model.Model, limits Limits, offered ...inpu
 	return &info, nil
 }
 
-// Start begins a rollout.
-func Start(ctx context.Context, m model.Model, info *model.Info, start model.Start, limits Limits) (*Rollout, error) {
-	rollout, err := m.Start(ctx, start)
+func startRollout(ctx context.Context, m model.Model, info *model.Info, start model.Start, limits Limits) (*rollout, error) {
+	started, err := m.Start(ctx, start)
 	if err != nil {
 		return nil, err
 	}
-	if rollout == nil {
+	if started == nil {
 		return nil, errors.New("the model's Start returned neither a rollout nor an error")
 	}
-	return &Rollout{info, rollout, limits.MaxChunkFrames}, nil
+	return &rollout{Hooks: WithDefaults(info, started), maxFrames: limits.MaxChunkFrames}, nil
 }
 
-// Spec returns the rollout's own inputs, or else the model's.
-func (r *Rollout) Spec() input.Spec {
-	if tailor, ok := r.rollout.(model.Tailor); ok {
-		return tailor.Tailor(r.info.Input)
-	}
-	return r.info.Input
-}
-
-// Shape asks for the next step. Its errors are fatal.
-func (r *Rollout) Shape() (model.Shape, error) {
-	shape, err := model.ShapeOf(r.info, r.rollout)
+// shape asks for the next step. Its errors are fatal.
+func (r *rollout) shape() (model.Shape, error) {
+	shape, err := model.ShapeOf(r.info, r.Rollout)
 	if err == nil {
 		err = errors.Join(
 			checkCount("the next chunk", shape.Frames, r.maxFrames),
@@ -89,71 +99,80 @@ func (r *Rollout) Shape() (model.Shape, error) {
 	return shape, model.Fatal(err)
 }
 
-// Step makes one chunk. Frames handed over early go to early, and the rest to last.
-func (r *Rollout) Step(ctx context.Context, step *model.Step, early, last Sink) (Report, error) {
-	var report Report
-	var refused error
-	step.Emit = func(chunk model.Chunk) error {
-		err := r.deliver(chunk, &report, early)
-		refused = errors.Join(refused, err)
-		return err
-	}
-	chunk, err := r.rollout.Step(ctx, step)
-	if refused != nil {
-		err = refused // whether or not the model passed it on
-	}
-	if err != nil {
-		release(chunk)
-		return report, err
-	}
-	report.Fields, report.Stages = chunk.Fields, chunk.Stages
-	err = r.deliver(chunk, &report, last)
-	return report, err
-}
-
-// AfterFrames does the work that follows a step, if the rollout has any.
-func (r *Rollout) AfterFrames(ctx context.Context) error {
-	if finisher, ok := r.rollout.(model.Finisher); ok {
-		return finisher.AfterFrames(ctx)
+// rewind undoes the latest step. Its errors are fatal: nobody knows how far it got.
+func (r *rollout) rewind(ctx context.Context) error {
+	r.sound = r.soundBefore
+	if err := r.Rewind(ctx); err != nil {
+		return model.Fatal(fmt.Errorf("rewinding: %w", err))
 	}
 	return nil
 }
 
-// Flush takes the frames that a complete rollout held back, and counts them.
-// Its errors are fatal.
-func (r *Rollout) Flush(ctx context.Context, sink Sink) (int, error) {
-	flusher, ok := r.rollout.(model.Flusher)
-	if !ok {
-		return 0, nil
-	}
+// prepare sends a step's early frames to a sink, and returns what checks the step's result.
+func (r *rollout) prepare(step *model.Step, early sink) func(model.Result) (Report, Batch, error) {
 	var report Report
-	chunk, err := flusher.Flush(ctx)
+	var refused error
+	r.soundBefore = r.sound
+	step.Emit = func(chunk model.Chunk) error {
+		batch, err := r.check(chunk, &report)
+		if batch.Frames != nil {
+			err = early(batch)
+		}
+		refused = errors.Join(refused, err)
+		return err
+	}
+	return func(result model.Result) (Report, Batch, error) {
+		if refused != nil {
+			result.Err = refused // whether or not the model passed it on
+		}
+		if result.Err != nil {
+			release(result.Chunk)
+			return report, Batch{}, result.Err
+		}
+		report.Fields, report.Stages = result.Chunk.Fields, result.Chunk.Stages
+		last, err := r.check(result.Chunk, &report)
+		return report, last, err
+	}
+}
+
+// flush takes the frames that a complete rollout held back, and counts them.
+// Its errors are fatal.
+func (r *rollout) flush(ctx context.Context, to sink) (int, error) {
+	chunk, err := r.Flush(ctx)
 	if err != nil {
 		release(chunk)
 		return 0, model.Fatal(err)
 	}
-	err = r.deliver(chunk, &report, sink)
+	var report Report
+	batch, err := r.check(chunk, &report)
+	if batch.Frames != nil {
+		err = to(batch)
+	}
 	return report.Frames, model.Fatal(err)
 }
 
-// Close closes the model's rollout.
-func (r *Rollout) Close() error { return r.rollout.Close() }
-
-func (r *Rollout) deliver(chunk model.Chunk, report *Report, sink Sink) error {
+// check returns the zero Batch for a chunk that is refused or has no frames.
+func (r *rollout) check(chunk model.Chunk, report *Report) (Batch, error) {
 	frames, err := r.framesOf(chunk)
 	if err == nil && frames != nil {
 		err = checkCount("the step's output", report.Frames+frames.Len(), r.maxFrames)
 	}
+	if err == nil && len(chunk.Audio) > 0 && r.info.Audio == (model.Audio{}) {
+		err = errors.New("the model returned sound, and declares no audio")
+	}
 	if err != nil || frames == nil {
+		r.sound.cut(r.info, chunk.Audio, 0)
 		release(chunk)
-		return model.Fatal(err)
+		return Batch{}, model.Fatal(err)
 	}
 	report.Frames += frames.Len()
-	return sink(Batch{frames, chunk.Release})
+	batch := Batch{Frames: frames, Release: chunk.Release}
+	batch.Audio, batch.audioEnds = r.sound.cut(r.info, chunk.Audio, frames.Len())
+	return batch, nil
 }
 
 // framesOf returns nil for a chunk with no frames.
-func (r *Rollout) framesOf(chunk model.Chunk) (media.Frames, error) {
+func (r *rollout) framesOf(chunk model.Chunk) (media.Frames, error) {
 	frames := chunk.Frames
 	if frames == nil {
 		if len(chunk.Tensor.Shape) == 0 {

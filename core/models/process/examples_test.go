@@ -27,7 +27,7 @@ func play(t *testing.T, s *subject, inputs map[string]model.Value, steps int, ev
 	info, err := h.Describe(t.Context(), host.AllDevices...)
 	check(t, err)
 	check(t, h.Load(t.Context()))
-	player, err := h.Play(t.Context(), info, inputs, input.Options{})
+	player, err := h.Play(t.Context(), info, inputs, 0, input.Options{})
 	check(t, err)
 	for _, event := range events {
 		check(t, player.Input.Push(event))

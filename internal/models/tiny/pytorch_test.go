@@ -82,7 +82,7 @@ func playFrames(t *testing.T, m model.Model, world, ticks int) (sums []uint32) {
 	for i, rule := range ruleInputs {
 		inputs[rule.Name] = model.Value{Text: rule.Choices[truth.rules[i]]}
 	}
-	player, err := host.Play(t.Context(), info, inputs, input.Options{})
+	player, err := host.Play(t.Context(), info, inputs, 0, input.Options{})
 	must(t, err)
 	picture, score := media.NewI420(info.Width, info.Height), 0
 	for range ticks {

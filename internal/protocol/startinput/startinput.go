@@ -1,24 +1,20 @@
-// Package startinput reads a model's start inputs from JSON, or from text as given
-// on a command line or in a file, and makes up those that nobody is there to give.
+// Package startinput reads a model's start inputs from JSON, and makes up those
+// that nobody is there to give.
 package startinput
 
 import (
+	"encoding/json"
 	"fmt"
-	"io"
 	"maps"
-	"net/http"
-	"os"
-	"path/filepath"
+	"math/big"
 	"slices"
+	"strings"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
-// maxFileBytes is what a player may upload.
-const maxFileBytes = 16 << 20
-
-// FromJSON reads the decoded "inputs" of an offer or a message.
+// FromJSON reads the decoded "inputs" of an offer or a message. Decode them with
+// UseNumber, so that a whole number that would be rounded can be refused.
 func FromJSON(inputs map[string]any) (map[string]model.Value, error) {
 	values := make(map[string]model.Value, len(inputs))
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
@@ -27,6 +23,15 @@ func FromJSON(inputs map[string]any) (map[string]model.Value, error) {
 			values[name] = model.Value{Text: value}
 		case float64:
 			values[name] = model.Value{Number: value}
+		case json.Number:
+			number, err := value.Float64()
+			if err != nil {
+				return nil, fmt.Errorf("start input %.64q: %.40s is not a finite number", name, value)
+			}
+			if err := CheckExact(name, value.String()); err != nil {
+				return nil, err
+			}
+			values[name] = model.Value{Number: number}
 		default:
 			return nil, fmt.Errorf("start input %.64q must be a string or a number", name)
 		}
@@ -34,60 +39,12 @@ func FromJSON(inputs map[string]any) (map[string]model.Value, error) {
 	return values, nil
 }
 
-// Set reads text as the kind that the model declares for name, in any letter
-// case, and adds it to values. A file's text is its path, which starts at folder
-// if it is relative.
-func Set(values map[string]model.Value, info *model.Info, name, text, folder string) error {
-	if len(info.StartInputs) == 0 {
-		return fmt.Errorf("%s takes no start inputs; remove %q, or name another model", info.Name, name)
-	}
-	names := make([]string, len(info.StartInputs))
-	for i, field := range info.StartInputs {
-		names[i] = field.Name
-	}
-	name, err := strictyaml.Choose("start input", name, names)
-	if err != nil {
-		return err
-	}
-	if _, repeated := values[name]; repeated {
-		return fmt.Errorf("start input %q is given twice; remove one", name)
-	}
-	value, err := parse(&info.StartInputs[slices.Index(names, name)], text, folder)
-	if err == nil {
-		values[name] = value
-	}
-	return err
-}
-
-func parse(field *model.StartInput, text, folder string) (value model.Value, err error) {
-	switch field.Kind {
-	case model.NumberInput:
-		value.Number, err = strictyaml.ParseNumber(text)
-	case model.ChoiceInput:
-		value.Text, err = strictyaml.Choose(field.Name, text, field.Choices)
-	case model.FileInput:
-		if !filepath.IsAbs(text) {
-			text = filepath.Join(folder, text)
+// CheckExact refuses a whole number, written in digits, that a float64 would round.
+func CheckExact(name, text string) error {
+	if whole, ok := new(big.Int).SetString(strings.TrimSpace(text), 10); ok {
+		if _, accuracy := whole.Float64(); accuracy != big.Exact {
+			return fmt.Errorf("start input %.64q: %.40s would be rounded; whole numbers are exact up to 2^53", name, text)
 		}
-		value.File, err = readFile(text)
-	default:
-		value.Text = text
 	}
-	return value, err
-}
-
-func readFile(path string) (*model.File, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileBytes+1))
-	if err != nil {
-		return nil, err
-	}
-	if len(data) > maxFileBytes {
-		return nil, fmt.Errorf("%s is larger than the limit of %d MiB", path, maxFileBytes>>20)
-	}
-	return &model.File{Name: filepath.Base(path), MediaType: http.DetectContentType(data), Data: data}, nil
+	return nil
 }

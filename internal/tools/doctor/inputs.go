@@ -6,6 +6,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/protocol/startinput"
+	"github.com/worldtick/worldtick/internal/tools/starttext"
 )
 
 // startInputs reads NAME=VALUE entries, and makes up the required inputs that they leave out.
@@ -16,7 +17,7 @@ func startInputs(info *model.Info, entries []string) (map[string]model.Value, er
 		if !hasValue {
 			return nil, fmt.Errorf("--input %q: write it as NAME=VALUE", entry)
 		}
-		if err := startinput.Set(given, info, name, text, "."); err != nil {
+		if err := starttext.Set(given, info, name, text, "."); err != nil {
 			return nil, fmt.Errorf("--input %s: %w", name, err)
 		}
 	}

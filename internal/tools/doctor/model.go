@@ -144,7 +144,7 @@ func (e *exam) checkCapacity(ctx context.Context) (err error) {
 		return nil
 	}
 	for number := 1; number <= count; number++ {
-		player, failure := e.host.Play(ctx, e.info, e.inputs, input.Options{})
+		player, failure := e.host.Play(ctx, e.info, e.inputs, 0, input.Options{})
 		if failure == nil {
 			defer func() { err = errors.Join(err, player.Close(ctx)) }()
 			if !player.Shape().Complete {

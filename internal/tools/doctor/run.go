@@ -44,7 +44,7 @@ type script func(spec *input.Spec, step int) []input.Event
 // play starts a rollout, makes at most that many steps, and closes it.
 func (e *exam) play(ctx context.Context, host *host.Host, steps int, events script) (_ *run, err error) {
 	began := e.Clock.Now()
-	player, err := host.Play(ctx, e.info, e.inputs, input.Options{})
+	player, err := host.Play(ctx, e.info, e.inputs, 0, input.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("its start: %w", err)
 	}

@@ -113,7 +113,7 @@ func (r *run) prepare(ctx context.Context) (err error) {
 
 func (r *run) start(ctx context.Context) (err error) {
 	r.posed = 0
-	r.player, err = r.host.Play(ctx, r.info, r.values, input.Options{Policy: r.Inputs.Policy, MaxEvents: maxEvents})
+	r.player, err = r.host.Play(ctx, r.info, r.values, 0, input.Options{Policy: r.Inputs.Policy, MaxEvents: maxEvents})
 	return err
 }
 

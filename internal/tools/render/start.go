@@ -8,14 +8,14 @@ import (
 	"slices"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/protocol/startinput"
+	"github.com/worldtick/worldtick/internal/tools/starttext"
 )
 
 // startValues reads each start input as the kind that the model declares.
 func (in *Inputs) startValues(info *model.Info) (map[string]model.Value, error) {
 	values := make(map[string]model.Value)
 	for _, name := range slices.Sorted(maps.Keys(in.Start)) {
-		err := startinput.Set(values, info, name, in.Start[name], filepath.Dir(in.path))
+		err := starttext.Set(values, info, name, in.Start[name], filepath.Dir(in.path))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil, in.errorf("inputs."+name, "%w; a relative path starts at the folder of this file", err)
 		} else if err != nil {
