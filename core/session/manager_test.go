@@ -164,13 +164,16 @@ func TestALostModelIsLoadedAndWarmedAgainWithBackOff(t *testing.T) {
 		pass(time.Second)
 		m.lost <- errors.New("killed")
 		pass(time.Second)
-		if status := r.Status(); status.Phase != session.Restarting || !strings.Contains(status.Detail, "no GPU") {
+		if status := r.Status(); status.Phase != session.Restarting || status.Detail != model.ErrLost.Error() {
 			t.Fatalf("%+v", status)
 		}
 		if err := r.WaitReady(t.Context()); err != nil {
 			t.Fatal(err)
 		}
-		wantLines(t, c.with("error"), `{"type":"error","message":"killed"}`)
+		wantLines(t, c.with("error"), `{"type":"error","message":"`+model.ErrLost.Error()+`"}`)
+		if log := r.logs.String(); !strings.Contains(log, "killed") || !strings.Contains(log, "no GPU") {
+			t.Errorf("the causes are not in the log: %s", log)
+		}
 		wantLines(t, loads, "0s", "2.5s", "3.5s", "5.5s")
 		wantLines(t, m.with("step 0"), "step 0", "step 0", "step 0", "step 0")
 	})

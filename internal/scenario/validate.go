@@ -79,9 +79,11 @@ func (s *Scenario) Validate() error {
 }
 
 func (c *checker) server(server *Server) {
-	policy, err := strictyaml.Choose("policy", string(server.InputPolicy), policies)
-	c.require(err == nil, "server.input_policy", "%w", err)
-	server.InputPolicy = policy
+	if server.InputPolicy != "" {
+		policy, err := strictyaml.Choose("policy", string(server.InputPolicy), policies)
+		c.require(err == nil, "server.input_policy", "%w", err)
+		server.InputPolicy = policy
+	}
 	c.part("server", &server.Config)
 	c.duration("server.timer_lateness", server.TimerLateness)
 	c.duration("server.encode_time", server.EncodeTime)
