@@ -33,7 +33,8 @@ gpu-check: toolchain ## Pack build/gpu-check.tar.gz, which checks a real GPU and
 	$(PORTABLE_GO) build -tags cuda -ldflags '-s -w $(LDFLAGS)' -o $(GPU_CHECK)/ ./cmd/worldtick-sim
 	$(PORTABLE_GO) test -c -tags cuda -ldflags '-s -w' -o $(GPU_CHECK)/ ./gpu
 	gpu/with-cuda.sh go run -tags cuda ./gpu/internal/precompile $(GPU_CHECK)/kernels $(GPU_CHECK_CARDS)
-	cp gpu/check/run.sh gpu/check/pytorch.py LICENSE $(GPU_CHECK)
+	$(PORTABLE_GO) test -c -ldflags '-s -w' -o $(GPU_CHECK)/ ./core/models/process
+	cp -r gpu/check/run.sh gpu/check/*.py core/models/process/testdata python/worldtick LICENSE $(GPU_CHECK)
 	cp $(VECTORS) $(GPU_CHECK)/vectors
 	tar -czf $(GPU_CHECK).tar.gz -C build gpu-check
 	@size=$$(du -sb $(GPU_CHECK) | cut -f1); \

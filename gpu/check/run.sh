@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Checks worldtick's CUDA back end on this machine's GPU.
+# Checks worldtick's CUDA back end and its Python worker on this machine's GPU.
 #
 #   ./run.sh [MORE_VECTORS.jsonl...]
 #
@@ -52,6 +52,15 @@ meets_targets() {
 	END { exit !found || missed }' "$out/benchmarks.txt"
 }
 
+# PyTorch cannot use the stand-in, so a rehearsal has CPU tensors and gloo.
+device=cuda
+[ -z "${CUDA_STANDIN:-}" ] || device=cpu
+
+worker_tests() ( # FLAG...
+	interpreter=$("$python" -c 'import sys; print(sys.executable)') && cd "$here" &&
+		CI=true WORLDTICK_PYTHON=$interpreter WORLDTICK_TEST_DEVICE=$device ./process.test -test.v -test.timeout 5m "$@"
+)
+
 has_pytorch() {
 	"$python" -c 'import os, sys, torch; sys.exit(not (os.getenv("CUDA_STANDIN") or torch.cuda.is_available()))' 2>/dev/null
 }
@@ -62,8 +71,16 @@ stage suite with_nvrtc "${tests[@]}" -test.skip TestReferenceVectors
 stage benchmarks with_nvrtc "${tests[@]}" -test.run '^$' -test.bench . -test.benchtime 10x
 if has_pytorch; then
 	stage pytorch "$python" "$here/pytorch.py" "$out/benchmarks.txt"
+	stage worker worker_tests -test.run 'TestADevicesI420|TestFramesCross|TestAFaultInTheFramesCopy' -test.bench Readback
+	stage cache "$python" "$here/cache.py" "$device"
+	stage nccl-1 worker_tests -test.run TestOneRankHasAProcessGroup
+	if [ "$device" = cpu ] || "$python" -c 'import sys, torch; sys.exit(torch.cuda.device_count() < 2)'; then
+		stage nccl-2 worker_tests -test.run TestAnOrphanedCollectiveEndsTheWorker
+	else
+		record nccl-2 "NOT RUN: it needs two GPUs"
+	fi
 else
-	record pytorch "NOT RUN: $python has no PyTorch for CUDA"
+	for name in pytorch worker cache nccl; do record "$name" "NOT RUN: $python has no PyTorch for CUDA"; done
 fi
 if [ -n "${CUDA_STANDIN:-}" ]; then
 	record targets "NOT RUN: the stand-in's timings mean nothing"

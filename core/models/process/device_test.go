@@ -1,12 +1,18 @@
 package process_test
 
 import (
+	"cmp"
+	"fmt"
+	"os"
 	"testing"
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
+
+// device is where these tests put their tensors. make gpu-check names a real one.
+func device() string { return cmp.Or(os.Getenv("WORLDTICK_TEST_DEVICE"), "cpu") }
 
 func pictures(t *testing.T, frames media.Frames) (all []byte) {
 	t.Helper()
@@ -18,7 +24,6 @@ func pictures(t *testing.T, frames media.Frames) (all []byte) {
 	return all
 }
 
-// The tensors are on the CPU unless WORLDTICK_TEST_DEVICE names a device, as make gpu-check does.
 func TestADevicesI420MatchesTheServers(t *testing.T) {
 	t.Parallel()
 	needs.Python(t, "torch")
@@ -41,7 +46,7 @@ func TestADevicesI420MatchesTheServers(t *testing.T) {
 			s := newSubject(t, options)
 			rollout := s.begin()
 			for _, expression := range expressions {
-				expression = "(" + expression + ").to(os.getenv('WORLDTICK_TEST_DEVICE', 'cpu'))"
+				expression = fmt.Sprintf("(%s).to(%q)", expression, device())
 				converted := s.eval(rollout, expression).Frames
 				raw := s.eval(rollout, "("+expression+").cpu().float().numpy() if "+expression+".is_floating_point() else "+expression+".cpu().numpy()")
 				video, err := media.View(raw.Tensor, raw.Layout, raw.Range)
@@ -64,9 +69,9 @@ func TestFramesCrossBesideTheNextStep(t *testing.T) {
 	needs.Python(t, "torch")
 	s := newSubject(t, testModel(t, "Accelerated", "torch"))
 	rollout := s.begin()
-	want := pictures(t, s.eval(rollout, "noise(2, 3, 21, 37)").Frames)
+	want := pictures(t, s.eval(rollout, fmt.Sprintf("noise(2, 3, 21, 37).to(%q)", device())).Frames)
 	// The copier is held up until the next step, which also overwrites the tensor.
-	first := s.eval(rollout, `(setattr(self, "gate", threading.Event()), setattr(self, "video", noise(2, 3, 21, 37)),
+	first := s.eval(rollout, `(setattr(self, "gate", threading.Event()), setattr(self, "video", noise(2, 3, 21, 37).to("`+device()+`")),
 		find(wt._writer.FrameWriter)._copier.submit(self.gate.wait), self.video)[-1]`)
 	s.eval(rollout, "(self.video.zero_(), self.gate.set(), None)[-1]")
 	same(t, want, pictures(t, first.Frames))
@@ -79,7 +84,39 @@ func TestAFaultInTheFramesCopyEndsTheWorker(t *testing.T) {
 	t.Parallel()
 	needs.Python(t, "torch")
 	s := newSubject(t, testModel(t, "Obedient", "torch"))
-	_, err := s.begin().Step(t.Context(), obey("FailsInTheCopy()"))
-	wantFatal(t, err, "CUDA error: illegal memory access")
+	fault := "FailsInTheCopy()"
+	if device() == "cuda" {
+		// The kernel that reads out of bounds fails after the step has returned.
+		fault = "noise(2, 3, 4, 6).cuda()[torch.tensor([0, 99]).cuda()]"
+	}
+	_, err := s.begin().Step(t.Context(), obey(fault))
+	wantFatal(t, err, "CUDA error")
 	wantFatal(t, model.Fatal(s.awaitLoss()), "CUDA error")
+}
+
+// BenchmarkReadback times a chunk of ready float32 frames from the device to I420
+// pictures in the server: converted on the device, and converted after the copy.
+func BenchmarkReadback(b *testing.B) {
+	if device() == "cpu" {
+		b.Skip("skipped: it needs an accelerator in WORLDTICK_TEST_DEVICE")
+	}
+	for name, raw := range map[string]bool{"on-the-device": false, "after-the-copy": true} {
+		b.Run(name, func(b *testing.B) {
+			options := testModel(b, "Ready", "torch", "floats")
+			options.RawFrames = raw
+			rollout, picture := newSubject(b, options).begin(), media.NewI420(832, 480)
+			measure(b, func() {
+				chunk, err := rollout.Step(b.Context(), obey(""))
+				check(b, err)
+				defer chunk.Release()
+				if raw {
+					chunk.Frames, err = media.View(chunk.Tensor, chunk.Layout, chunk.Range)
+					check(b, err)
+				}
+				for index := range chunk.Frames.Len() {
+					check(b, chunk.Frames.ToI420(index, picture))
+				}
+			})
+		})
+	}
 }

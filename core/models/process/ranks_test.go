@@ -1,6 +1,7 @@
 package process_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 	"time"
@@ -17,7 +18,11 @@ func torchrunWith(t *testing.T, ranks string, script ...string) *subject {
 		needs.Python(t, "torch"), "-m", "torch.distributed.run", "--nproc-per-node=" + ranks, "--standalone", "--local-addr=127.0.0.1",
 		"--log-dir=" + t.TempDir(),
 	}
-	return newSubject(t, process.Options{Command: append(command, script...), Env: []string{"CUDA_VISIBLE_DEVICES="}})
+	options := process.Options{Command: append(command, script...)}
+	if device() == "cpu" {
+		options.Env = []string{"CUDA_VISIBLE_DEVICES="}
+	}
+	return newSubject(t, options)
 }
 
 // byRank returns one column of what the model Ranked reports: 0 for pids, 1 for calls.
@@ -104,14 +109,17 @@ func TestACounterOutOfStepIsAnError(t *testing.T) {
 func TestOneRankHasAProcessGroup(t *testing.T) {
 	t.Parallel()
 	s := torchrunWith(t, "1", "testdata/models.py", "Ranked")
-	same(t, 1, len(byRank(s.eval(s.begin(), "None"), 0)))
+	same(t, 1.0, s.eval(s.begin(), fmt.Sprintf("count_ranks(step, %q)", device())).Fields["count"])
 }
 
 // NCCL returns from a collective once it is queued, as gloo does with async_op.
 func TestAnOrphanedCollectiveEndsTheWorker(t *testing.T) {
 	t.Parallel()
 	s := torchrun(t, "testdata/models.py", "Ranked")
-	_, err := s.begin().Step(t.Context(), obey("1 / 0 if dist.get_rank() else dist.all_reduce(torch.ones(4), async_op=True) and None"))
+	rollout := s.begin()
+	same(t, 2.0, s.eval(rollout, fmt.Sprintf("count_ranks(step, %q)", device())).Fields["count"])
+	_, err := rollout.Step(t.Context(), obey(fmt.Sprintf(
+		"1 / 0 if dist.get_rank() else dist.all_reduce(torch.ones(4).to(%q), async_op=True) and None", device())))
 	wantFatal(t, err, "was lost")
 	_ = s.awaitLoss()
 }

@@ -277,6 +277,9 @@ class Ready(wt.Model):
         self.video = np.ones((12, 480, 832, 3), np.uint8)
         if "torch" in sys.argv:
             self.video = torch.from_numpy(self.video)
+        if "floats" in sys.argv:
+            device = os.environ["WORLDTICK_TEST_DEVICE"]
+            self.video = self.video.permute(0, 3, 1, 2).contiguous().to(device, torch.float32)
 
     def step(self, step):
         return self.video
@@ -294,6 +297,11 @@ def ramp():
 def noise(*shape):
     """Mostly in -1..1, and the same each time."""
     return torch.randn(shape, generator=torch.Generator().manual_seed(1)) * 0.7
+
+
+def count_ranks(step, device):
+    dist.all_reduce(count := torch.ones((), device=device))
+    step.fields["count"] = count
 
 
 def break_the_device():
