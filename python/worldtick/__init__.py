@@ -4,6 +4,7 @@ Subclass `Model`, give it an `Info`, write `reset` and `step`, call `serve`, and
 `worldtick serve -- python my_model.py`. `worldtick.cache` has a ring cache for torch.
 """
 
+from ._client import Client, ClientError
 from ._info import (
     DEFAULT_KEYS,
     Audio,
@@ -31,6 +32,8 @@ __all__ = [
     "Audio",
     "Camera",
     "ChoiceInput",
+    "Client",
+    "ClientError",
     "Drive",
     "Event",
     "FileInput",
