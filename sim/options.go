@@ -13,6 +13,18 @@ type settings struct {
 	seed     *uint64
 	runs     int
 	files    world.Files
+	checked  bool
+	checks   scenario.Checks
+	onFrame  func(Frame) error
+}
+
+// job returns a job with what cannot be sent to another process.
+func (s *settings) job(newModel NewModel) world.Job {
+	job := world.Job{Model: newModel, Checked: s.checked}
+	if s.onFrame != nil {
+		job.OnFrame = func(frame world.Frame) error { return s.onFrame(Frame(frame)) }
+	}
+	return job
 }
 
 func settingsOf(options []Option) settings {
@@ -32,6 +44,22 @@ func Seed(seed uint64) Option { return func(s *settings) { s.seed = &seed } }
 
 // Runs is how many scenarios Fuzz generates: 100 by default.
 func Runs(count int) Option { return func(s *settings) { s.runs = count } }
+
+// Checks also looks for faults in the model itself, less the checks named in
+// skip and in its Info.Unchecked. docs/testing.md describes them: "errors",
+// "finite", "range", "replay", "blank" and "controls". They make further models
+// with the NewModel, so one that counts its calls will see more.
+func Checks(skip ...string) Option {
+	return func(s *settings) { s.checked, s.checks.Skip = true, append(s.checks.Skip, skip...) }
+}
+
+// Tolerance is how many levels of 255 a pixel may be off by in the check "replay": 1 by default.
+func Tolerance(levels int) Option { return func(s *settings) { s.checks.Tolerance = &levels } }
+
+// OnFrame calls a function with each frame that a client shows, one at a time.
+// An error fails the run, and Fuzz shrinks the scenario. With Full the calls are
+// in the child process, so only the error comes back.
+func OnFrame(property func(Frame) error) Option { return func(s *settings) { s.onFrame = property } }
 
 // Timeline has Run or Test write a web page on which each key can be followed to its frame.
 func Timeline(path string) Option { return func(s *settings) { s.files.HTML = path } }

@@ -25,7 +25,7 @@ var calls = struct {
 type runner struct{ children *pool.Pool }
 
 // newRunner does not return in the child that was started for this call.
-func newRunner(t *testing.T, newModel NewModel) runner {
+func newRunner(t *testing.T, own world.Job) runner {
 	calls.Lock()
 	calls.byTest[t]++
 	call := fmt.Sprintf("call %d of %q", calls.byTest[t], t.Name())
@@ -36,7 +36,7 @@ func newRunner(t *testing.T, newModel NewModel) runner {
 		delete(calls.byTest, t)
 	})
 	if pool.Role() == call {
-		pool.Serve(newModel)
+		pool.Serve(own)
 	}
 	levels := strings.Split(t.Name(), "/")
 	for i, level := range levels {

@@ -12,12 +12,17 @@
 // process or a channel that was made before the run.
 //
 // Runs are in core fidelity, in the calling process, unless Full is given or the
-// scenario says "fidelity: full". A scenario's "model" section sets up the
-// built-in pattern model, and has no effect on yours.
+// scenario says "fidelity: full". Of a scenario's "model" section only the
+// faults apply to yours; the rest sets up the built-in pattern model.
+//
+// Checks finds faults in the model with no help from you. For properties of your
+// own, see OnFrame and Scenarios.
 package sim
 
 import (
+	"cmp"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/benbjohnson/clock"
@@ -40,6 +45,10 @@ type Result struct {
 	Metrics map[string]float64
 	// TraceSHA256 is the same for the same scenario, seed and model.
 	TraceSHA256 string
+	// FramesSHA256 is the same whenever the model made the same frames.
+	FramesSHA256 string
+	// Picture is a PNG of two frames that the check "replay" found to differ, or nil.
+	Picture []byte
 	// Report shows each failure with the events around it.
 	Report string
 }
@@ -72,15 +81,21 @@ func newJob(name string, text []byte, newModel NewModel, with settings) (world.J
 	if with.seed != nil {
 		s.Seed = *with.seed
 	}
-	return world.Job{Name: name, Scenario: s, Model: newModel, Files: with.files}, nil
+	s.Checks = scenario.Checks{Skip: slices.Concat(s.Checks.Skip, with.checks.Skip), Tolerance: cmp.Or(with.checks.Tolerance, s.Checks.Tolerance)}
+	job := with.job(newModel)
+	job.Name, job.Scenario, job.Files = name, s, with.files
+	return job, nil
 }
 
 func publish(result *outcome.Result) *Result {
 	var report strings.Builder
 	result.Explain(&report, "")
-	published := &Result{Metrics: result.Metrics, TraceSHA256: result.TraceSHA256, Report: report.String()}
+	published := &Result{Metrics: result.Metrics, TraceSHA256: result.TraceSHA256, FramesSHA256: result.FramesSHA256, Report: report.String()}
 	for _, failure := range result.Failures {
 		published.Failures = append(published.Failures, failure.String())
+		if failure.Picture != nil {
+			published.Picture = failure.Picture
+		}
 	}
 	return published
 }

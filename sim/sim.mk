@@ -12,3 +12,7 @@ reruns: toolchain ## Run every scenario RERUNS more times with goroutines shuffl
 
 hour: toolchain ## Run an hour in full fidelity, and fail if that takes 1 GB
 	WORLDTICK_SOAK=1 go test -v -count=1 -run TestAnHourOfFull ./internal/sim/pool
+
+.PHONY: planted-python
+planted-python: toolchain ## Fuzz every Python model with a planted bug, and every example
+	WORLDTICK_SOAK=1 go test -v -count=1 -parallel 1 -timeout 60m -run 'TestFuzz.*Python' ./cmd/worldtick-sim

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"os"
 	"testing"
 
 	"github.com/benbjohnson/clock"
@@ -15,20 +16,20 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/fuzz"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/pool"
-	"github.com/worldtick/worldtick/internal/sim/world"
 )
 
 // Test runs a scenario file, and fails the test with a report unless every
 // expectation and invariant holds.
 func Test(t *testing.T, path string, newModel NewModel, options ...Option) *Result {
 	t.Helper()
-	runner := newRunner(t, newModel)
+	with := settingsOf(options)
+	runner := newRunner(t, with.job(newModel))
 	defer runner.close()
 	text, err := textfile.Read(path, scenario.MaxFileBytes)
 	if err != nil {
 		t.Fatal(err)
 	}
-	job, err := newJob(path, text, newModel, settingsOf(options))
+	job, err := newJob(path, text, newModel, with)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +39,7 @@ func Test(t *testing.T, path string, newModel NewModel, options ...Option) *Resu
 	}
 	published := publish(result)
 	if !result.Passed() {
-		t.Errorf("%s\n%s", result.Summary(), published.Report)
+		t.Errorf("%s\n%s", result.Summary(), report(t, published))
 	}
 	return published
 }
@@ -48,12 +49,12 @@ func Test(t *testing.T, path string, newModel NewModel, options ...Option) *Resu
 // does not recover, it fails the test with a short scenario for Test to repeat.
 func Fuzz(t *testing.T, newModel NewModel, options ...Option) {
 	t.Helper()
-	runner := newRunner(t, newModel)
+	with := settingsOf(options)
+	runner := newRunner(t, with.job(newModel))
 	defer runner.close()
 	if pool.Role() != "" {
 		return // this is a child, on its way to a later call
 	}
-	with := settingsOf(options)
 	if with.runs < 1 {
 		t.Fatalf("sim.Runs(%d): give at least 1", with.runs)
 	}
@@ -61,21 +62,47 @@ func Fuzz(t *testing.T, newModel NewModel, options ...Option) {
 	if err != nil {
 		t.Fatalf("describing the model: %v", err)
 	}
-	report, err := fuzz.Run(t.Context(), fuzz.Options{
+	run := func(ctx context.Context, s *scenario.Scenario, rigour fuzz.Rigour) (*outcome.Result, error) {
+		job := with.job(newModel)
+		job.Name, job.Scenario, job.Quick = "generated", s, rigour.Quick
+		return runner.run(ctx, job)
+	}
+	campaign := fuzz.Options{
 		Run: func(ctx context.Context, s *scenario.Scenario) (*outcome.Result, error) {
-			return runner.run(ctx, world.Job{Name: "generated", Scenario: s, Model: newModel})
+			return run(ctx, s, fuzz.Rigour{})
 		},
 		Workers: 1, Info: info, Seed: *cmp.Or(with.seed, new(uint64(1))), Runs: with.runs, Fidelity: with.fidelity,
-		NoReruns: true, FailFast: true,
-	})
+		NoReruns: true, FailFast: true, Checks: with.checks,
+	}
+	if with.checked && newModel != nil {
+		campaign.Check = run
+	}
+	found, err := fuzz.Run(t.Context(), campaign)
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, find := range report.Finds {
+	for _, find := range found.Finds {
 		t.Errorf("generated run %d failed:\n%s\nSave this scenario, and sim.Test repeats the failure:\n\n%s",
-			find.Run, publish(find.Result).Report, spellOutFidelity(find.Scenario))
+			find.Run, report(t, publish(find.Result)), spellOutFidelity(find.Scenario))
 	}
-	t.Log(report.Tally)
+	t.Log(found.Tally)
+}
+
+// report saves a result's picture where it outlives the test, and says where.
+func report(t *testing.T, result *Result) string {
+	if result.Picture == nil {
+		return result.Report
+	}
+	file, err := os.CreateTemp("", "worldtick-replay-*.png")
+	if err == nil {
+		_, err = file.Write(result.Picture)
+		err = errors.Join(err, file.Close())
+	}
+	if err != nil {
+		t.Log("the picture was not saved:", err)
+		return result.Report
+	}
+	return fmt.Sprintf("%s    Both frames and their difference: %s\n", result.Report, file.Name())
 }
 
 func describe(ctx context.Context, newModel NewModel) (*model.Info, error) {

@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"path/filepath"
 	"runtime"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -25,23 +27,29 @@ type runFlags struct {
 	seed            uint64
 	fidelity, junit string
 	json, metrics   bool
+	checks          checkFlags
+	out             string
 }
 
 func newRunCommand() *cobra.Command {
 	var f runFlags
 	command := &cobra.Command{
-		Use:   "run PATH...",
+		Use:   "run PATH... [-- WORKER COMMAND...]",
 		Short: "Run scenario files, and the scenarios in folders",
 		Long: `Run scenario files, and the scenarios in folders, on virtual time.
 
 Each run checks the file's expectations and the simulator's invariants. The same
 file and seed always give the same trace. The exit status is 0 if all passed,
-1 if any failed, and 2 for a bad file or flag.`,
+1 if any failed, and 2 for a bad file or flag.
+
+With a worker's command, that model plays in place of the test picture. Its calls
+take the scenario's times, and it is checked for faults of its own.`,
 		Example: `  worldtick-sim run scenarios
+  worldtick-sim run steady.yaml -- python my_model.py
   worldtick-sim run steady.yaml --metrics --html timeline.html --video screen.mp4
   worldtick-sim run steady.yaml --seed 7 --fidelity core --trace steady.trace
   worldtick-sim run scenarios --golden golden --junit report.xml`,
-		Args: cobra.MinimumNArgs(1),
+		Args: ownArgs(cobra.MinimumNArgs(1)),
 		RunE: f.run,
 	}
 	flags := command.Flags()
@@ -58,12 +66,22 @@ file and seed always give the same trace. The exit status is 0 if all passed,
 	flags.StringVar(&f.Golden, "golden", "", "compare each session-level trace with the one in `DIR`")
 	flags.BoolVar(&f.Update, "update", false, "rewrite the golden traces")
 	flags.IntVar(&f.Reruns, "reruns", 0, "run each scenario `N` more times, and fail if a trace differs")
-	flags.IntVar(&f.Jobs, "jobs", runtime.GOMAXPROCS(0), "run up to `N` scenarios at once")
+	flags.IntVar(&f.Jobs, "jobs", runtime.GOMAXPROCS(0), "run up to `N` scenarios at once; one by default with a worker")
+	flags.StringVar(&f.out, "out", "failures", "the `folder` for pictures of frames that differ, made at the first one")
+	f.checks.register(command)
+	addWorkerFlags(command)
 	_ = command.RegisterFlagCompletionFunc("fidelity", cobra.FixedCompletions(scenario.Full.Choices(), cobra.ShellCompDirectiveNoFileComp))
 	return command
 }
 
-func (f *runFlags) run(command *cobra.Command, paths []string) error {
+func (f *runFlags) run(command *cobra.Command, args []string) error {
+	paths, worker := splitWorker(command, args)
+	if f.Worker, f.Jobs = worker, jobsFor(command, worker, f.Jobs); worker != nil {
+		worker.Echo = true
+	}
+	if err := f.checks.resolve(command, worker); err != nil {
+		return cli.BadInput(err)
+	}
 	files, err := f.load(paths, command.Flags().Changed("seed"))
 	if err != nil {
 		return cli.BadInput(err)
@@ -83,6 +101,8 @@ func (f *runFlags) run(command *cobra.Command, paths []string) error {
 		case err != nil:
 			return err
 		}
+		name := filepath.Base(result.Name)
+		savePicture(result, filepath.Join(f.out, strings.TrimSuffix(name, filepath.Ext(name))))
 		if err := f.print(out, result); err != nil {
 			return err
 		}
@@ -116,6 +136,10 @@ func (f *runFlags) load(paths []string, newSeed bool) ([]suite.File, error) {
 		return nil, err
 	}
 	for _, file := range files {
+		if f.Worker != nil && f.Worker.InProcess && !file.Scenario.Gives("fidelity") {
+			file.Scenario.Fidelity = scenario.Core // as for a Go test
+		}
+		f.checks.addTo(&file.Scenario.Checks)
 		if file.Scenario.Fidelity = cmp.Or(fidelity, file.Scenario.Fidelity); newSeed {
 			file.Scenario.Seed = f.seed
 		}
@@ -135,14 +159,17 @@ func (f *runFlags) print(out io.Writer, result *outcome.Result) error {
 }
 
 func (f *runFlags) repeat(result *outcome.Result) string {
-	var more []string
+	if f.Worker != nil && f.Worker.InProcess {
+		return ""
+	}
+	more := f.checks.args()
 	if f.Golden != "" {
 		more = append(more, "--golden", f.Golden)
 	}
 	if f.Reruns > 0 {
 		more = append(more, "--reruns", strconv.Itoa(f.Reruns))
 	}
-	return result.Command(more...)
+	return result.Command(append(more, workerArgs(f.Worker)...)...)
 }
 
 func (f *runFlags) writeJUnit(results []*outcome.Result) error {

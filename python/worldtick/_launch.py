@@ -15,7 +15,8 @@ from typing import Any
 
 from ._model import Model
 from ._programs import find_program
-from ._relay import Relay, check_model
+from ._relay import Relay
+from ._serve import check_model
 
 DEFAULTS = {
     "listen": "127.0.0.1:0",

@@ -15,7 +15,6 @@ from pathlib import Path
 from typing import Any
 
 from . import _serve
-from ._info import Info
 from ._model import Model
 from ._step import Step
 
@@ -36,14 +35,6 @@ finally:
 MAX_TEMP_DIR = 64
 """Leaves room for a socket's name within the 104 bytes that macOS allows."""
 POLL_SECONDS = 0.01
-
-
-def check_model(model: object) -> None:
-    """Refuse what is not a model, before a program is started for it."""
-    if not isinstance(model, Model):
-        raise TypeError(f"give an instance of a worldtick.Model, not {model!r}")
-    if not isinstance(getattr(model, "info", None), Info):
-        raise TypeError(f"{type(model).__name__} needs an attribute info = worldtick.Info(...)")
 
 
 class Relay:

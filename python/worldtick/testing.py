@@ -10,6 +10,7 @@ import os
 import shutil
 import subprocess
 import tempfile
+import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +21,8 @@ from numpy.typing import NDArray
 
 from ._model import Model, Retryable
 from ._programs import find_program
-from ._relay import Relay, check_model
+from ._relay import Relay
+from ._serve import check_model
 from ._step import Step
 from ._wire import plain
 
@@ -84,6 +86,10 @@ def play(
         ended = _call(model, ["play", source, video], steps.append)
         if ended.status:
             raise ended.error or ended.refusal(source, "script")
+        for line in ended.output.splitlines():
+            entry = json.loads(line)
+            details = (f"{k}={v}" for k, v in entry.items() if k not in ("time", "level", "msg"))
+            warnings.warn(f"{entry['msg']}: {', '.join(details)}", stacklevel=2)
         return Played(np.fromfile(video, np.uint8).reshape(-1, height, width, 3), steps)
 
 
@@ -115,7 +121,7 @@ def run(
             path, name = Path(scenario).absolute(), os.fspath(scenario)
             if path.is_dir():
                 raise ValueError(f"{name} is a folder; run takes one scenario")
-        flags = _flags(seed=seed, fidelity=fidelity, tolerance=tolerance, out=folder)
+        flags = _flags(seed=seed, fidelity=fidelity, pixel_tolerance=tolerance, out=folder)
         ended = _call(model, ["run", path, "--json", *flags, *_skips(skip)])
         if not ended.output:
             raise ended.error or ended.refusal(path, name)
@@ -148,7 +154,7 @@ def fuzz(
     check_model(model)
     folder = Path(tempfile.mkdtemp(prefix="worldtick-"))
     try:
-        flags = _flags(runs=runs, seed=seed, fidelity=fidelity, tolerance=tolerance, out=folder)
+        flags = _flags(runs=runs, seed=seed, fidelity=fidelity, pixel_tolerance=tolerance, out=folder)
         ended = _call(model, ["fuzz", *flags, *_skips(skip)])
         for found in folder.glob("*.yaml"):
             raise _failed(ended.output, found.read_text("utf-8"), folder) from ended.error
@@ -207,7 +213,7 @@ def _remove_unless_pictures(folder: Path) -> None:
 
 
 def _flags(**values: object) -> list[str]:
-    return [f"--{name}={value}" for name, value in values.items() if value is not None]
+    return [f"--{name.replace('_', '-')}={v}" for name, v in values.items() if v is not None]
 
 
 def _skips(names: Iterable[str]) -> list[str]:

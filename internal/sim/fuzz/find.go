@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/check"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 )
 
@@ -28,6 +29,8 @@ type Find struct {
 	After    time.Duration
 	Scenario *scenario.Scenario
 	Result   *outcome.Result
+	// Unrepeated means that the scenario passed on a fresh worker, so earlier runs had a part in the failure.
+	Unrepeated bool
 }
 
 // Save writes the scenario into a folder, which it makes if need be, and returns the file's path.
@@ -45,6 +48,12 @@ func (f *Find) NeedsReruns() bool { return mainFailure(f.Result).Rule == outcome
 
 // investigate shrinks a find, within a budget.
 func (c *campaign) investigate(ctx context.Context, p plan, find *Find) *Find {
+	if c.NoShrink {
+		return find
+	}
+	if mainFailure(find.Result).Check {
+		return c.investigateModel(ctx, find)
+	}
 	symptom, twice := symptomOf(find.Scenario, find.Result), find.NeedsReruns()
 	keepIfSame := func(ctx context.Context, s *scenario.Scenario) bool {
 		result, err := c.judge(ctx, s, twice)
@@ -110,6 +119,10 @@ func symptomOf(s *scenario.Scenario, result *outcome.Result) string {
 		return ""
 	}
 	failure := mainFailure(result)
+	if failure.Check {
+		// A scenario that shows the fault by itself says more than one whose checks come upon it.
+		return fmt.Sprint(failure.Rule, strings.HasPrefix(failure.Message, check.AfterRun))
+	}
 	if missed := unmet(s, result); failure.Rule == outcome.Expect && len(missed) > 0 {
 		return missed[0].Metric.Name + missed[0].Op
 	}

@@ -40,6 +40,13 @@ type Options struct {
 	Workers int
 	// Info is what Run's model declares, or nil for the pattern model.
 	Info *model.Info
+	// Check, if set, stands in for Run, and runs a scenario with the checks of a
+	// model. The campaign then begins with scenarios that are made for them.
+	Check func(context.Context, *scenario.Scenario, Rigour) (*outcome.Result, error)
+	// Checks goes into every scenario.
+	Checks scenario.Checks
+	// Worker means that the model's calls take the scenario's times.
+	Worker bool
 
 	Seed uint64
 	// Runs counts those of all shards, and For limits the time. With both at 0
@@ -54,6 +61,8 @@ type Options struct {
 	NoReruns bool
 	// FailFast ends the campaign at its first find.
 	FailFast bool
+	// NoShrink reports a failing scenario as it was generated.
+	NoShrink bool
 
 	// Progress follows each run, and Found each new kind of failure once it is
 	// shrunk. They are called one at a time, and may be nil.
@@ -88,11 +97,19 @@ type campaign struct {
 	report   Report
 	symptoms []string
 	reached  map[string]bool
+	// marathons counts the long rollouts that were quick enough to try a longer one.
+	marathons int
 }
 
 // Run runs a campaign. If ctx ends first, it reports on the runs so far.
 func Run(ctx context.Context, options Options) (*Report, error) {
 	c := &campaign{Options: options, subject: subjectOf(options.Info), began: time.Now(), reached: map[string]bool{}}
+	c.subject.timed = c.Worker
+	if c.Check != nil {
+		c.Run = func(ctx context.Context, s *scenario.Scenario) (*outcome.Result, error) {
+			return c.Check(ctx, s, Rigour{Quick: true})
+		}
+	}
 	group, working := errgroup.WithContext(ctx)
 	group.SetLimit(max(c.Workers, 1))
 	// When the time is up no run begins, and those under way finish.
@@ -136,11 +153,18 @@ func (c *campaign) draw(number int) (p plan, twice bool) {
 
 func (c *campaign) try(ctx context.Context, number int) error {
 	p, twice := c.draw(number)
-	whole := p.scenario()
+	p.world.Checks = c.Checks
+	whole, run := p.scenario(), c.judge
+	if made := c.madeForChecks(number); made != nil {
+		whole, run = made, func(ctx context.Context, s *scenario.Scenario, _ bool) (*outcome.Result, error) {
+			return c.runMade(ctx, s, number)
+		}
+		p = literal(c.subject, made)
+	}
 	if err := whole.Validate(); err != nil {
 		return fmt.Errorf("run %d of seed %d is not a valid scenario: %w", number, c.Seed, err)
 	}
-	result, err := c.judge(ctx, whole, twice)
+	result, err := run(ctx, whole, twice)
 	if err = errors.Join(err, ctx.Err()); err != nil {
 		return fmt.Errorf("run %d of seed %d: %w", number, c.Seed, err)
 	}

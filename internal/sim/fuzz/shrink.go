@@ -34,7 +34,14 @@ func shrink(failing plan, stillFails func(*scenario.Scenario) bool) {
 		for i := range s.best.world.Clients {
 			s.simplifyClient(i)
 		}
-		s.toDefaults(func(p *plan) any { return &p.world.Model }, plainModel(s.best.world.Fidelity))
+		plain := scenario.Default().Model
+		if s.best.timed {
+			plain.StepTime = s.best.world.Model.StepTime // The default may be slower than real time, which clutters the events.
+		} else if s.best.isPattern {
+			plain = plainModel(s.best.world.Fidelity)
+		}
+		s.toDefaults(func(p *plan) any { return &p.world.Model }, plain)
+		s.shorten()
 	}
 }
 
@@ -48,11 +55,36 @@ func (s *shrinker) try(change func(*plan)) bool {
 	if change(&candidate); reflect.DeepEqual(candidate, s.best) {
 		return false
 	}
-	if whole := candidate.scenario(); whole.Validate() != nil || !s.stillFails(whole) {
+	if whole := candidate.whole(); whole.Validate() != nil || !s.stillFails(whole) {
 		return false
 	}
 	s.best, s.progressed = candidate, true
 	return true
+}
+
+// literal returns a plan that is a whole scenario already, with its own duration and no recovery.
+func literal(of subject, s *scenario.Scenario) plan {
+	p := plan{subject: of, world: *s}
+	p.world.Expect = nil
+	return p
+}
+
+func (p *plan) whole() *scenario.Scenario {
+	if p.world.Duration > 0 {
+		return new(p.world)
+	}
+	return p.scenario()
+}
+
+// shorten cuts a literal plan's end, and gives it the default seed.
+func (s *shrinker) shorten() {
+	if s.best.world.Duration == 0 {
+		return
+	}
+	for cut := s.best.world.Duration / 2; cut >= time.Second; cut /= 2 {
+		s.try(func(p *plan) { p.world.Duration = max(p.world.Duration-cut, time.Second).Round(time.Second) })
+	}
+	s.try(func(p *plan) { p.world.Seed = scenario.Default().Seed })
 }
 
 // thin removes runs of a list's items, from all of them down to one at a time.
@@ -87,6 +119,7 @@ func (s *shrinker) simplifyClient(client int) {
 			edit(func(a *scenario.Action) { a.Times = (a.Times + 1) / 2 })
 		}
 		edit(func(a *scenario.Action) { a.Hold = nil })
+		edit(func(a *scenario.Action) { a.Inputs = nil })
 		for _, grain := range []time.Duration{time.Hour, time.Second, 100 * ms} {
 			if edit(func(a *scenario.Action) { a.At = a.At.Truncate(grain) }) {
 				break

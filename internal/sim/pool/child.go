@@ -27,6 +27,9 @@ type request struct {
 	Lines     []int
 	KeepStory bool
 	Files     world.Files
+	Worker    *world.Worker
+	Checked   bool
+	Quick     bool
 }
 
 // response is a job's end, or with no field set a sign that virtual time is passing.
@@ -41,6 +44,9 @@ type response struct {
 // are counted one by one, so that a process that was suspended is not blamed.
 var patience = 60
 
+// unloadTime is how long workers get to end by themselves.
+const unloadTime = 10 * time.Second
+
 // child is one process. It runs one job at a time.
 type child struct {
 	command   *exec.Cmd
@@ -50,6 +56,8 @@ type child struct {
 	output    *excerpt
 	// spent means that it must not be given another job.
 	spent bool
+	// hasWorkers means that it may have processes of its own.
+	hasWorkers bool
 }
 
 // start runs this program again with these arguments, and with Role returning role.
@@ -70,7 +78,7 @@ func start(role string, args ...string) (*child, error) {
 	defer childOut.Close()
 	c := &child{command: exec.Command(self, args...), requests: requests, encoder: gob.NewEncoder(requests), responses: make(chan response), output: &excerpt{}}
 	c.command.Env = append(os.Environ(), roleVariable+"="+role, "GOMAXPROCS=1")
-	c.command.ExtraFiles = []*os.File{childIn, childOut}
+	c.command.ExtraFiles = []*os.File{childIn, childOut, os.Stderr}
 	c.command.Stdout, c.command.Stderr = c.output, c.output
 	if err := c.command.Start(); err != nil {
 		return nil, errors.Join(fmt.Errorf("starting a child process: %w", err), requests.Close(), responses.Close())
@@ -93,7 +101,11 @@ func (c *child) listen(pipe *os.File) {
 
 func (c *child) run(ctx context.Context, job world.Job) (*outcome.Result, error) {
 	began := time.Now()
-	ask := request{Name: job.Name, Scenario: job.Scenario.Marshal(), KeepStory: job.KeepStory, Files: job.Files}
+	ask := request{
+		Name: job.Name, Scenario: job.Scenario.Marshal(), KeepStory: job.KeepStory, Files: job.Files,
+		Worker: job.Worker, Checked: job.Checked, Quick: job.Quick,
+	}
+	c.hasWorkers = c.hasWorkers || job.Worker != nil
 	for _, expectation := range job.Scenario.Expectations() {
 		ask.Lines = append(ask.Lines, expectation.Line)
 	}
@@ -167,7 +179,22 @@ func (c *child) dumpStacks() {
 	c.close()
 }
 
-// close ends the process. It may be called twice.
+// dismiss ends a child that has no job, and first lets it unload its workers.
+func (c *child) dismiss() {
+	if _ = c.requests.Close(); c.hasWorkers {
+		for deadline, alive := time.After(unloadTime), true; alive; {
+			select {
+			case _, alive = <-c.responses:
+			case <-deadline:
+				alive = false
+			}
+		}
+	}
+	c.close()
+}
+
+// close ends the process. It may be called twice. The guard of each worker has
+// inherited the pipe of responses, so it returns only when they are gone too.
 func (c *child) close() {
 	if c.spent = true; c.command.ProcessState != nil {
 		return

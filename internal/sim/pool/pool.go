@@ -22,7 +22,7 @@ type Pool struct {
 	close func()
 }
 
-// New returns a pool that runs up to that many jobs at once, on the pattern model.
+// New returns a pool that runs up to that many jobs at once, on the pattern model or a job's Worker.
 func New(size int) *Pool { return NewFor(size, servePattern) }
 
 // NewFor returns a pool whose children are this program with these arguments.
@@ -35,7 +35,7 @@ func NewFor(size int, role string, args ...string) *Pool {
 	p.close = sync.OnceFunc(func() {
 		for range cap(p.idle) {
 			if c := <-p.idle; c != nil {
-				c.close()
+				c.dismiss()
 			}
 		}
 		close(p.idle)

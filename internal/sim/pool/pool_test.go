@@ -21,9 +21,9 @@ import (
 func TestMain(m *testing.M) {
 	switch Role() {
 	case "crashing":
-		Serve(func(clock.Clock) model.Model { panic("no weights") })
+		Serve(world.Job{Model: func(clock.Clock) model.Model { panic("no weights") }})
 	case "hanging":
-		Serve(waitOnAMutex)
+		Serve(world.Job{Model: waitOnAMutex})
 	}
 	os.Exit(m.Run())
 }

@@ -8,12 +8,11 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"sync"
+	"sync/atomic"
 	"syscall"
 	"time"
 
-	"github.com/benbjohnson/clock"
-
-	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/world"
@@ -24,11 +23,13 @@ const (
 	servePattern = "pattern"
 	// The pipes follow the three standard files.
 	requestsFD, responsesFD = 3, 4
+	// parentErrorsFD is the parent's standard error.
+	parentErrorsFD = 5
 )
 
 func init() {
 	if Role() == servePattern {
-		go Serve(nil) // off the main goroutine, which is tied to its thread until main begins
+		go Serve(world.Job{}) // off the main goroutine, which is tied to its thread until main begins
 		select {}
 	}
 }
@@ -36,73 +37,89 @@ func init() {
 // Role returns what this process was started as by a pool, or nothing.
 func Role() string { return os.Getenv(roleVariable) }
 
-// Serve runs the parent's jobs on a model, or with nil on the pattern, and
-// exits when the parent hangs up.
-func Serve(newModel func(clock.Clock) model.Model) {
+// Serve runs the parent's jobs, and exits when the parent hangs up. Each job
+// takes from own what cannot be sent to a process: Model and OnFrame.
+func Serve(own world.Job) {
 	signal.Ignore(os.Interrupt) // the parent decides what Ctrl-C means
 	runtime.GOMAXPROCS(1)
 	collector := newCollector()
 	var threads huddle
-	requests, parent := make(chan request), responder{encoder: gob.NewEncoder(os.NewFile(responsesFD, "responses"))}
+	var busy atomic.Bool
+	requests, parent := make(chan request), &responder{encoder: gob.NewEncoder(os.NewFile(responsesFD, "responses"))}
 	go func() {
 		for decoder := gob.NewDecoder(os.NewFile(requestsFD, "requests")); ; {
 			var next request
 			if decoder.Decode(&next) != nil {
-				syscall.Exit(0) // os.Exit panics in a test
+				if busy.Load() {
+					syscall.Exit(0)
+				}
+				close(requests)
+				return
 			}
 			requests <- next
 		}
 	}()
+	// A worker may be a program that imports this package, and has no use for one processor.
+	own.Fleet = &world.Fleet{Echo: os.NewFile(parentErrorsFD, "stderr"), Env: []string{roleVariable + "=", "GOMAXPROCS="}}
+	own.Alive = parent.showLife
 	for ask := range requests {
+		busy.Store(true)
 		var latest time.Duration
-		result, err := ask.run(newModel, func(now time.Duration) {
+		own.AtRest = func(now time.Duration) {
 			if now > latest {
 				latest = now
 				parent.showLife()
 			}
-			if newModel == nil { // another model may have threads of its own
+			if own.Model == nil && ask.Worker == nil { // another model may have threads of its own
 				threads.review()
 			}
 			collector.collectIfDue()
-		})
-		if err != nil {
+		}
+		result, err := ask.run(own)
+		if busy.Store(false); err != nil {
 			parent.send(response{Err: err.Error(), InSetup: errors.As(err, new(*world.SetupError))})
 		} else {
 			parent.send(response{Result: result})
 		}
 		collector.collectIfDue()
 	}
+	own.Fleet.Close()
+	syscall.Exit(0) // os.Exit panics in a test
 }
 
 // responder writes to the parent, and only while the world is at rest: a
 // goroutine that woke on real time would reorder those in the bubble.
 type responder struct {
+	mu      sync.Mutex
 	encoder *gob.Encoder
 	// shownAt is the real second of the latest sign of life.
-	shownAt int64
+	shownAt atomic.Int64
 }
 
 func (r *responder) send(next response) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.encoder.Encode(next) != nil {
 		syscall.Exit(1)
 	}
 }
 
-// showLife says that virtual time has moved, at most once a real second.
+// showLife says that virtual time or a model has moved, at most once a real second.
 func (r *responder) showLife() {
 	var now syscall.Timeval // time.Now is virtual here
-	if syscall.Gettimeofday(&now) == nil && now.Sec != r.shownAt {
-		r.shownAt = now.Sec
+	if syscall.Gettimeofday(&now) == nil && r.shownAt.Swap(now.Sec) != now.Sec {
 		r.send(response{})
 	}
 }
 
-func (r *request) run(newModel func(clock.Clock) model.Model, atRest func(time.Duration)) (*outcome.Result, error) {
+func (r *request) run(job world.Job) (*outcome.Result, error) {
 	s, err := scenario.Parse(r.Name, r.Scenario)
 	if err != nil {
 		return nil, err
 	}
-	result, err := world.Run(world.Job{Name: r.Name, Scenario: s, KeepStory: r.KeepStory, Files: r.Files, Model: newModel, AtRest: atRest})
+	job.Name, job.Scenario, job.KeepStory, job.Files = r.Name, s, r.KeepStory, r.Files
+	job.Worker, job.Checked, job.Quick = r.Worker, r.Checked, r.Quick
+	result, err := world.Run(job)
 	if err != nil {
 		return nil, err
 	}

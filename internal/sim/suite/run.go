@@ -24,6 +24,8 @@ type Options struct {
 	Update bool
 	// Reruns is how many more times each scenario must give the same trace.
 	Reruns int
+	// Worker, if set, is the model, and is checked.
+	Worker *world.Worker
 }
 
 // Run yields each file's result, in the order of the files.
@@ -67,14 +69,14 @@ func Run(ctx context.Context, files []File, options Options) iter.Seq2[*outcome.
 }
 
 func (o *Options) runFile(ctx context.Context, children *pool.Pool, file File) (*outcome.Result, error) {
-	job := world.Job{Name: file.Path, Scenario: file.Scenario, Files: o.Files, KeepStory: o.Golden != ""}
+	job := world.Job{Name: file.Path, Scenario: file.Scenario, Files: o.Files, KeepStory: o.Golden != "", Worker: o.Worker, Checked: o.Worker != nil}
 	result, err := children.Run(ctx, job)
 	if err != nil || result.TraceSHA256 == "" {
 		return result, err
 	}
 	again := *file.Scenario
 	again.Server.Profile = ""
-	job.Scenario, job.Files, job.KeepStory = &again, world.Files{}, false
+	job.Scenario, job.Files, job.KeepStory, job.Checked = &again, world.Files{}, false, false
 	for rerun := range o.Reruns {
 		other, err := children.Run(ctx, job)
 		if err != nil {

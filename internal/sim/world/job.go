@@ -23,6 +23,16 @@ type Job struct {
 	Files     Files
 	// Model, if set, stands in for the pattern model. It is called inside the bubble.
 	Model func(clock.Clock) model.Model
+	// Worker, if set, is a program that stands in for the pattern model. Its
+	// processes are those of Fleet, if that is set, and otherwise end with the run.
+	Worker *Worker
+	Fleet  *Fleet
+	// Checked holds Model or Worker to the checks of package check. Quick is as in check.Bench.
+	Checked, Quick bool
+	// OnFrame, if set, sees each frame that a client shows. An error fails the run.
+	OnFrame func(Frame) error
+	// Alive, if set, is called often while the model is at work and virtual time is not passing.
+	Alive func()
 	// AtRest, if set, is called often, with the virtual time, while no other goroutine runs.
 	AtRest func(now time.Duration)
 }
@@ -48,16 +58,23 @@ func Run(job Job) (*outcome.Result, error) {
 	began, hitsBefore := time.Now(), markHits()
 	s := job.Scenario
 	w := &world{Job: job, result: &outcome.Result{Name: job.Name, Seed: s.Seed, Fidelity: string(s.Fidelity), Virtual: s.Duration}}
-	var err error
+	if w.Worker != nil && w.Fleet == nil {
+		w.Fleet = &Fleet{}
+		defer w.Fleet.Close()
+	}
+	err := w.prepareModel()
+	if err != nil {
+		return nil, &SetupError{err.Error()}
+	}
 	if inBubble(func() { err = w.run() }) && err == nil {
 		w.fail(audit.NoLeak, "goroutines were left after the server had stopped:\n"+describeGoroutines(goroutinesIn(w.bubble)))
-	}
-	if err != nil {
-		return nil, err
 	}
 	w.result.Marks = markHits()
 	for name, hits := range hitsBefore {
 		w.result.Marks[name] -= hits
+	}
+	if err = w.judgeModel(err); err != nil {
+		return nil, err
 	}
 	w.result.Wall = time.Since(began)
 	return w.result, nil

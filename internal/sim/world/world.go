@@ -16,12 +16,12 @@ import (
 
 	"github.com/benbjohnson/clock"
 
-	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/models/scripted"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/server"
 	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/check"
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
@@ -45,10 +45,17 @@ type world struct {
 	audit   *audit.Auditor
 	outputs *outputs
 	server  stack.Stack
+
+	// replicas are the server's workers, and recorder has what their models did.
+	replicas []*scripted.Model
+	recorder *check.Recorder
+	frames   frameHook
+
 	// stop ends the server, and stopped is closed when it has, with its error in stopErr.
 	stop    context.CancelFunc
 	stopped chan struct{}
 	stopErr error
+	started bool
 
 	plans   []scenario.Client
 	clients []*viewer.Client
@@ -75,6 +82,7 @@ func (w *world) run() (err error) {
 
 	w.closeBooks(books)
 	w.story, w.result.TraceSHA256, err = w.log.Close()
+	w.result.FramesSHA256 = w.recorder.SHA256()
 	w.shutDown()
 	for _, failure := range w.audit.Failures() {
 		w.add(failure)
@@ -90,19 +98,9 @@ func (w *world) run() (err error) {
 	return nil
 }
 
-func (w *world) newModel() (model.Model, error) {
-	if w.Model != nil {
-		return w.audit.Watch(w.Model(clock.New()), audit.SnapshotOracle{}), nil
-	}
-	options := w.Scenario.Model.Options
-	oracle := audit.NewPatternOracle(options.Size)
-	inner, err := pattern.New(options, clock.New(), rand.NewPCG(w.Scenario.Seed, 0), pattern.Hooks{Drew: oracle.Drew, Cached: w.audit.Cached})
-	return w.audit.Watch(inner, oracle), err
-}
-
 // startServer returns at time 0, when the model is loaded and warm.
 func (w *world) startServer() error {
-	served, err := w.newModel()
+	served, err := w.newModels()
 	if err != nil {
 		return err
 	}
@@ -115,9 +113,9 @@ func (w *world) startServer() error {
 	w.server, err = newStack(stack.Options{
 		Loop: w.loop, Audit: w.audit, Packet: w.notePacket, EncodeTime: w.Scenario.Server.EncodeTime,
 		Options: session.Options{
-			Config: w.Scenario.Server.Config, Model: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
+			Config: w.Scenario.Server.Config, Model: served[0], Models: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
 			Random: rand.NewChaCha8(secrets), Logger: slog.New(slog.DiscardHandler),
-			Observers: append([]session.Observer{w.audit.Observe}, w.outputs.observers()...),
+			Observers: append([]session.Observer{w.audit.Observe, w.observeFrames}, w.outputs.observers()...),
 		},
 	})
 	if err != nil {
@@ -138,6 +136,7 @@ func (w *world) startServer() error {
 		return fmt.Errorf("the server did not start: %w", cmp.Or(w.stopErr, err))
 	}
 	w.loop.Rewind()
+	w.started = true
 	w.idle = goroutinesIn(w.bubble)
 	return nil
 }
@@ -161,14 +160,18 @@ func (w *world) startClients() {
 	shared := &viewer.World{
 		Loop: w.loop, Log: w.log, Stack: w.server, Audit: w.audit, Info: w.audit.Info(), Seed: w.Scenario.Seed,
 		Fidelity: w.Scenario.Fidelity, Clients: map[string]*viewer.Client{}, Skipped: &w.result.Skipped,
-		Trace: w.Scenario.RateTrace, Remark: w.outputs.timeline.remark, Sent: w.outputs.timeline.sent, Shown: w.outputs.shown,
+		Trace: w.Scenario.RateTrace, Remark: w.outputs.timeline.remark, Sent: w.outputs.timeline.sent, Shown: w.shown,
 	}
 	w.outputs.begin(&shared.Info)
 	for index, plan := range w.plans {
 		w.clients = append(w.clients, viewer.Start(shared, index, plan, w.Scenario.Duration))
 	}
 	for _, action := range w.Scenario.Server.Script {
-		w.loop.At(action.At, lastLane, w.drain)
+		if action.Do == scenario.Crash {
+			w.loop.At(action.At, lastLane, func() { w.crash(action) })
+		} else {
+			w.loop.At(action.At, lastLane, w.drain)
+		}
 	}
 	w.loop.After(time.Second, lastLane, w.sweep)
 }

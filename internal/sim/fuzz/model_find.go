@@ -1,0 +1,72 @@
+package fuzz
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/remote"
+)
+
+// modelShrinkTime bounds each way of shrinking a failure of the model, whose steps take real time.
+const modelShrinkTime = 12 * time.Second
+
+// Rigour says how a checked run is made.
+type Rigour struct {
+	// Quick leaves out what needs the worker started again, such as the cause of a failure.
+	Quick bool
+	// Fresh starts a new worker first, as "worldtick-sim run" does.
+	Fresh bool
+}
+
+// investigateModel shrinks a failure of the model. That is quick on the worker
+// that is running, but what earlier runs left in it may be part of the fault,
+// so the result must also fail on a fresh one.
+func (c *campaign) investigateModel(ctx context.Context, find *Find) *Find {
+	symptom, first := symptomOf(find.Scenario, find.Result), *find
+	repeats := func(ctx context.Context, s *scenario.Scenario, rigour Rigour) bool {
+		result, err := c.Check(ctx, s, rigour)
+		if err != nil || symptomOf(s, result) != symptom {
+			return false
+		}
+		find.Scenario, find.Result = s, result
+		return true
+	}
+	// shrinksWith reports whether the failure repeats so, and then with the full rigour once it is shrunk.
+	shrinksWith := func(rigour Rigour) bool {
+		if *find = first; !repeats(ctx, cutAfterFailure(find), rigour) && !repeats(ctx, find.Scenario, rigour) {
+			return false
+		}
+		budget, cancel := context.WithTimeout(ctx, modelShrinkTime)
+		defer cancel()
+		shrink(literal(c.subject, find.Scenario), func(s *scenario.Scenario) bool { return budget.Err() == nil && repeats(budget, s, rigour) })
+		return !rigour.Quick || repeats(ctx, find.Scenario, Rigour{Fresh: true})
+	}
+	if strings.Contains(mainFailure(find.Result).Message, remote.Hung) {
+		find.Scenario = cutAfterFailure(find) // Each try would wait out the limit again.
+	} else if !slices.ContainsFunc([]Rigour{{Quick: true}, {Quick: true, Fresh: true}, {Fresh: true}}, shrinksWith) {
+		*find = first
+		find.Unrepeated = true
+	}
+	find.Scenario = new(*find.Scenario)
+	find.Scenario.Description, find.Scenario.Expect = headline(mainFailure(find.Result)), nil
+	return find
+}
+
+// cutAfterFailure returns a find's scenario without what comes a second or more after the failure.
+func cutAfterFailure(find *Find) *scenario.Scenario {
+	cut := *find.Scenario
+	cut.Duration, cut.Expect, cut.Clients = min(cut.Duration, wholeSeconds(mainFailure(find.Result).At+time.Second)), nil, nil
+	for _, client := range find.Scenario.Clients {
+		client.Script = slices.DeleteFunc(slices.Clone(client.Script), func(action scenario.Action) bool { return action.At >= cut.Duration })
+		if len(client.Script) > 0 {
+			cut.Clients = append(cut.Clients, client)
+		}
+	}
+	if cut.Validate() != nil {
+		return find.Scenario
+	}
+	return &cut
+}
