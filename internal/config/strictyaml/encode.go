@@ -1,7 +1,6 @@
 package strictyaml
 
 import (
-	"bytes"
 	"encoding"
 	"fmt"
 	"reflect"
@@ -11,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // maxFlowWidth is about how wide a mapping may be and still go on one line.
@@ -35,14 +34,11 @@ func EncodeLine(value any) string {
 }
 
 func emit(node *yaml.Node) []byte {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	if err := encoder.Encode(node); err != nil {
+	text, err := yaml.Dump(node, yaml.WithV3Defaults(), yaml.WithIndent(2), yaml.WithLineWidth(-1))
+	if err != nil {
 		panic(fmt.Sprintf("strictyaml: built a node that cannot be written: %v", err))
 	}
-	_ = encoder.Close()
-	return text.Bytes()
+	return text
 }
 
 func encodeValue(value, defaults reflect.Value) *yaml.Node {

@@ -25,7 +25,7 @@ import (
 	"reflect"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 
 	"github.com/worldtick/worldtick/internal/config/textfile"
 )

@@ -113,6 +113,9 @@ func TestErrorsNameTheLineAndTheFix(t *testing.T) {
 		"parts:\n  a: {}\n  b: {}\n c: {}\non: no": "f.yaml:4: did not find expected key; line up",
 		"on: no\nitems:\n  - {id: 1\n  - {id: 2}":  "f.yaml:3: did not find expected ',' or '}'",
 		"on: no\ntext: *a\n":                       "f.yaml:2: unknown anchor",
+		"on: no\ntext: \"a\nshare: 1\nsteps: 2":    "f.yaml:2: found unexpected end of stream; close the quotes",
+		"on: no\ntext\nshare: 1":                   "f.yaml:2: could not find expected ':'",
+		"on: no\ntext: \x01":                       "f.yaml:2: control characters",
 		"free: [1, {a: 2}]":                        "f.yaml:1: free.1: expected one value or a list",
 		"tags: &a [*a]":                            "nest deeper",
 	}

@@ -2,13 +2,13 @@ package strictyaml
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
-	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 const (
@@ -64,8 +64,6 @@ func checkExpansion(name string, root *yaml.Node) error {
 	return walk(root, 0, 0)
 }
 
-var syntaxMessage = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)$`)
-
 // slips are hard to see, and the parser's own words for them mislead.
 var slips = []struct {
 	pattern *regexp.Regexp
@@ -76,65 +74,43 @@ var slips = []struct {
 	{regexp.MustCompile("(?m)^```"), "this line is a Markdown fence; remove it"},
 }
 
-// cures are for the parser's commonest complaints, by a part of their text.
-var cures = [][2]string{
-	{"mapping values are not allowed", `check the indentation, and put quotes around text that contains ": "`},
-	{"expected ',' or '}'", `close the "{", and put quotes around text that contains , : { or [`},
-	{"expected ',' or ']'", `close the "[", and put quotes around text that contains , : { or [`},
-	{"expected key", "line up the keys of this block"},
-	{"expected '-'", "line up the items of this list"},
-	{"could not find expected ':'", `write it as "key: value"`},
-	{"unexpected end of stream", "close the quotes"},
-	{"cannot start any token", "put quotes around the value"},
-	{"unknown escape", "use single quotes around text that contains a backslash"},
-	{"unknown anchor", `define it above with "&", or put quotes around text that starts with "*"`},
+// advice is for the parser's commonest complaints, by a part of their text.
+var advice = []struct {
+	complaint, fix string
+	// atOpening means that the fault is where the bracket, quote or key began, not where the parser gave up.
+	atOpening bool
+}{
+	{"mapping values are not allowed", `check the indentation, and put quotes around text that contains ": "`, false},
+	{"expected ',' or '}'", `close the "{", and put quotes around text that contains , : { or [`, true},
+	{"expected ',' or ']'", `close the "[", and put quotes around text that contains , : { or [`, true},
+	{"expected key", "line up the keys of this block", false},
+	{"expected '-'", "line up the items of this list", false},
+	{"could not find expected ':'", `write it as "key: value"`, true},
+	{"unexpected end of stream", "close the quotes", true},
+	{"cannot start any token", "put quotes around the value", false},
+	{"unknown escape", "use single quotes around text that contains a backslash", false},
+	{"unknown anchor", `define it above with "&", or put quotes around text that starts with "*"`, false},
 }
 
-// explainSyntax gives the parser's error a line and a cure.
+// explainSyntax says where the parser's error is, and how to fix it.
 func explainSyntax(name string, text []byte, err error) error {
+	lineAt := func(offset int) int { return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n")) }
 	for _, slip := range slips {
 		if found := slip.pattern.FindIndex(text); found != nil {
-			return &Error{File: name, Line: 1 + bytes.Count(text[:found[0]], []byte("\n")), Err: errors.New(slip.message)}
+			return &Error{File: name, Line: lineAt(found[0]), Err: errors.New(slip.message)}
 		}
 	}
-	parts := syntaxMessage.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return &Error{File: name, Line: 1, Err: err}
+	fault, ok := errors.AsType[*yaml.LoadError](err)
+	if !ok {
+		return &Error{File: name, Err: err}
 	}
-	line, _ := strconv.Atoi(parts[1])
-	message := parts[2]
-	for _, cure := range cures {
-		if strings.Contains(message, cure[0]) {
-			message += "; " + cure[1]
-			break
+	line, message := cmp.Or(fault.Mark.Line, lineAt(fault.Mark.Index)), fault.Message
+	for _, known := range advice {
+		if strings.Contains(fault.Message, known.complaint) {
+			if message += "; " + known.fix; known.atOpening {
+				line = fault.ContextMark.Line
+			}
 		}
 	}
-	return &Error{File: name, Line: faultyLine(text, max(line, 1), parts[2]), Err: errors.New(message)}
-}
-
-// faultyLine returns the first line, from the one that the parser names, at
-// which the text so far has the same problem. The parser often names the start
-// of the enclosing block, or the line before it, or none.
-func faultyLine(text []byte, named int, problem string) int {
-	const maxSearchedBytes = 256 << 10
-	if len(text) > maxSearchedBytes {
-		return named
-	}
-	var ends []int
-	end := 0
-	for line := range bytes.Lines(text) {
-		end += len(line)
-		ends = append(ends, end)
-	}
-	low, high := min(named, len(ends)), len(ends)
-	for low < high {
-		middle := (low + high) / 2
-		err := yaml.Unmarshal(text[:ends[middle-1]], new(yaml.Node))
-		if err != nil && strings.HasSuffix(err.Error(), problem) {
-			high = middle
-		} else {
-			low = middle + 1
-		}
-	}
-	return low
+	return &Error{File: name, Line: line, Err: errors.New(message)}
 }
