@@ -20,6 +20,7 @@ import (
 	"github.com/worldtick/worldtick/internal/models"
 	"github.com/worldtick/worldtick/internal/models/backend"
 	"github.com/worldtick/worldtick/internal/server"
+	"github.com/worldtick/worldtick/internal/server/reload"
 	"github.com/worldtick/worldtick/internal/server/settings"
 	"github.com/worldtick/worldtick/internal/tools/cli"
 )
@@ -66,7 +67,7 @@ environment, which overrides the file. WORLDTICK_TOKEN gives a token without a f
 
 func serve(ctx context.Context, chosen *settings.Settings, out io.Writer, log *slog.Logger) (err error) {
 	options := server.Options{Config: chosen.Server, Clock: clock.New(), Logger: log, Reloads: chosen.Reload}
-	if options.Model, err = chosenModel(chosen, options.Clock, log); err != nil {
+	if options.Models, err = chosenModels(chosen, options.Clock, log); err != nil {
 		return cli.BadInput(err)
 	}
 	if chosen.Pprof {
@@ -89,8 +90,35 @@ func serve(ctx context.Context, chosen *settings.Settings, out io.Writer, log *s
 	if err := outputs.open(chosen, srv, log); err != nil {
 		return cli.BadInput(err)
 	}
+	if chosen.Reload {
+		watching, stop := context.WithCancel(ctx)
+		defer stop()
+		sources := reload.Watch(chosen.Worker)
+		go sources.Run(watching, options.Clock, func(path string) {
+			log.Info("reloading", "changed", path)
+			srv.Reload()
+		})
+	}
 	announce(chosen, srv.URL(listener), out)
 	return errors.Join(srv.Serve(ctx, listener), outputs.close(ctx))
+}
+
+func chosenModels(chosen *settings.Settings, clk clock.Clock, log *slog.Logger) ([]model.Model, error) {
+	environments, err := chosen.WorkerEnvironments(os.Getenv(settings.DevicesVariable))
+	if err != nil {
+		return nil, err
+	}
+	copies := make([]model.Model, len(environments))
+	for i, env := range environments {
+		own := log
+		if len(copies) > 1 {
+			own = log.With("worker", i)
+		}
+		if copies[i], err = chosenModel(chosen, clk, own, env...); err != nil {
+			return nil, err
+		}
+	}
+	return copies, nil
 }
 
 func chosenModel(chosen *settings.Settings, clk clock.Clock, log *slog.Logger, env ...string) (model.Model, error) {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"log/slog"
+	"sync"
 	"time"
 
 	"github.com/worldtick/worldtick/core/profile"
@@ -20,6 +21,7 @@ const recordingPatience = 20 * time.Second
 type serveOutputs struct {
 	recorder *record.Recorder
 	profiler *profile.Profiler
+	placing  sync.Mutex
 }
 
 // open leaves the profile to the last, because opening it empties the file.
@@ -37,13 +39,19 @@ func (o *serveOutputs) open(chosen *settings.Settings, server *server.Server, lo
 		if err != nil {
 			return err
 		}
-		o.profiler.Settings, o.profiler.Log = map[string]any{"input_policy": config.Session.InputPolicy}, log
+		o.profiler.Log = log
 	}
 	return nil
 }
 
 func (o *serveOutputs) observe(note *session.Note) {
 	o.recorder.Observe(note)
+	if note.Kind == session.Placed && o.profiler != nil {
+		// The policy may be the model's own. A profiler reads its settings only for this note.
+		o.placing.Lock()
+		defer o.placing.Unlock()
+		o.profiler.Settings = map[string]any{"input_policy": note.Policy}
+	}
 	o.profiler.Observe(note)
 }
 

@@ -32,7 +32,7 @@ func TestFilesReachTheModelWhenTheirTurnComes(t *testing.T) {
 	for len(m.starts) > 0 {
 		start = <-m.starts
 	}
-	if got := start.Inputs["image"].File; string(got.Data) != image || got.Name != "image.png" || string(start.Inputs["mask"].File.Data) != "xy" {
+	if got := start.Inputs["image"].File; string(got.Data) != image || got.Name != "image.png" || string(start.Inputs["mask"].File.Data) != "xy" || start.Seed != 7 {
 		t.Errorf("the model got %q of %d bytes, and the seed %d", got.Name, len(got.Data), start.Seed)
 	}
 

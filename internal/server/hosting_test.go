@@ -61,6 +61,21 @@ func TestAPathPrefix(t *testing.T) {
 	}
 }
 
+func TestVisitorsAreToldApartOnlyByTrustedProxies(t *testing.T) {
+	for proxy, isTrusted := range map[string]bool{"127.0.0.0/8": true, "192.0.2.1": false} {
+		config := testConfig()
+		config.TrustedProxies, config.Session.MaxPerVisitor, config.Session.MaxWaiting = []string{proxy}, 1, 5
+		s := newSite(t, config, newPlayable())
+		s.visit(fields{}, "X-Forwarded-For: 2001:db8::1").await("answer")
+		s.visit(fields{}, "X-Forwarded-For: 198.51.100.9, 2001:db8::2").await("refused", "visitor_limit")
+		if other := s.visit(fields{}, "X-Forwarded-For: 198.51.100.9"); isTrusted {
+			other.await("waiting")
+		} else {
+			other.await("refused", "visitor_limit")
+		}
+	}
+}
+
 func TestWHEPAnswersOptions(t *testing.T) {
 	answer := readyServer(t, testConfig(), newFakeModel()).ask("OPTIONS /whep", "")
 	if expect(t, answer, 200); answer.Header().Get("Accept-Post") != "application/sdp" {

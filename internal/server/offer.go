@@ -63,7 +63,7 @@ func (s *Server) admit(r *http.Request, c caller, offer *offer, transport sessio
 		return nil, answerBody{}, err
 	}
 	request.Transport, request.Label = transport, labelOf(r)
-	isNew := request.Resume == ""
+	isNew := request.Resume == "" && request.Place == ""
 	if isNew && r.Header.Get(onlyIfFreeHeader) != "" && isRunning(s.manager.Status()) && !hasFreePlace(s.manager.Status()) {
 		refusal := s.refusalFor(session.ErrFull)
 		refusal.Status = http.StatusServiceUnavailable
@@ -81,21 +81,35 @@ func (s *Server) admit(r *http.Request, c caller, offer *offer, transport sessio
 	info, _ := s.manager.Info()
 	return conn, answerBody{
 		Type: "answer", SessionID: s.sessionIDs.of(conn.Session()), SessionKey: s.sessionKeys.of(conn.Session()),
-		ResumeToken: conn.ResumeToken(),
-		ModelID:     describe(info).ID, TimeLimit: s.timeLimit(0).Seconds(),
+		ResumeToken: conn.ResumeToken(), PlaceToken: conn.PlaceToken(),
+		ModelID: describe(info).ID, TimeLimit: s.timeLimit(request.TimeLimit).Seconds(),
 	}, nil
 }
 
 // requestFor holds an offer to what its caller may do. A ticket reaches only its own holder's session.
 func (s *Server) requestFor(c caller, offer *offer) (request session.Request, err error) {
-	request = session.Request{Resume: offer.resumeToken, Inputs: offer.inputs}
-	if c.ticket != nil && request.Resume != "" && !s.roster.owns(c, request.Resume) {
-		return request, session.ErrUnknownResume
+	request = session.Request{Resume: offer.resumeToken, Place: offer.placeToken, Inputs: offer.inputs, Seed: offer.seed, Visitor: c.visitor}
+	if !offer.files.Empty() {
+		request.LoadFiles = offer.files.Load
 	}
-	if c.expired && request.Resume == "" {
+	if c.ticket == nil {
+		return request, nil
+	}
+	resumes, _ := s.roster.whose(c, request.Resume)
+	returns, isOthers := s.roster.whose(c, request.Place)
+	if isOthers {
+		request.Place = ""
+	}
+	switch {
+	case request.Resume != "" && !resumes:
+		return request, session.ErrUnknownResume
+	case c.expired && !resumes && !returns:
 		return request, errExpired
 	}
-	return request, offer.files.Load()
+	request.MaxPerVisitor = 1
+	left, err := s.roster.timeLeft(c)
+	request.TimeLimit = s.timeLimit(left)
+	return request, err
 }
 
 // timeLimit returns the shorter of a ticket's time and the server's limit, either of which may be 0 for none.
@@ -127,6 +141,7 @@ func (s *Server) refusalFor(err error) *reply.Refusal {
 		{rtc.ErrBadOffer, reply.Malformed},
 		{rtc.ErrNoSession, reply.UnknownSession},
 		{rtc.ErrTooManySpectators, reply.Full},
+		{session.ErrVisitorLimit, reply.VisitorLimit},
 		{session.ErrFull, reply.Full},
 		{session.ErrBadInputs, reply.BadInputs},
 		{session.ErrUnknownResume, reply.UnknownResume},

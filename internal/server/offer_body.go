@@ -68,6 +68,7 @@ func (o *offer) parse(text []byte, form string) error {
 		return reply.Refuse(reply.Malformed, "%s; this is not JSON: %v", form, err)
 	}
 	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber() // so that a whole number that a float64 would round can be refused
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](decoder.Decode(&wire)); ok {
 		return reply.Refuse(reply.Malformed, "%s; this one has an unexpected %.64s at byte %d", form, wrong.Value, wrong.Offset)
 	}

@@ -1,7 +1,7 @@
 package server
 
 import (
-	"crypto/subtle"
+	"cmp"
 	"maps"
 	"sync"
 	"time"
@@ -9,12 +9,17 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/protocol"
 	"github.com/worldtick/worldtick/internal/server/ticket"
 	"github.com/worldtick/worldtick/internal/server/upload"
 )
 
-// rememberedEndings is how many closed sessions can still tell a spectator why they ended.
-const rememberedEndings = 1024
+const (
+	// rememberedEndings is how many closed sessions can still tell a spectator why they ended.
+	rememberedEndings = 1024
+	// spotGrace is how long the session manager keeps the spot of someone who left the line.
+	spotGrace = 30 * time.Second
+)
 
 // roster is what the server knows about sessions beyond their rules: whose
 // they are, their files on disk, why they ended, and how much of each ticket is used.
@@ -25,18 +30,19 @@ type roster struct {
 	visits   map[int]*visit
 	ended    []int
 	byHolder map[string]*visit
+	bySecret map[string]*visit
 	uses     map[string]*ticketUse
 	sweepAt  int
 }
 
 // visit is one session. Its notes may come before or after its offer is recorded.
 type visit struct {
-	number int
-	files  *upload.Files
-	// These three are set for a ticket's session.
-	holder  string
-	use     *ticketUse
-	secrets [2]string
+	number                  int
+	files                   *upload.Files
+	resumeToken, placeToken string
+	// These two are set for a ticket's session.
+	holder string
+	use    *ticketUse
 
 	placed time.Time
 	played time.Duration
@@ -47,13 +53,19 @@ type ticketUse struct {
 	*ticket.Ticket
 	visit  *visit
 	played time.Duration
+	// spot is the place token of a session that left the line, and can come back until spotUntil.
+	spot      string
+	spotUntil time.Time
 	// A spectator's time runs from the first connection.
 	watchingSince time.Time
 	stopWatching  func(reason string)
 }
 
+func (u *ticketUse) isHeld(now time.Time) bool { return u.visit != nil || now.Before(u.spotUntil) }
+
 func newRoster(clk clock.Clock) *roster {
-	return &roster{clock: clk, visits: map[int]*visit{}, byHolder: map[string]*visit{}, uses: map[string]*ticketUse{}}
+	return &roster{clock: clk, visits: map[int]*visit{}, byHolder: map[string]*visit{}, bySecret: map[string]*visit{},
+		uses: map[string]*ticketUse{}}
 }
 
 func (r *roster) visitOf(number int) *visit {
@@ -68,7 +80,7 @@ func (r *roster) useOf(t *ticket.Ticket) *ticketUse {
 		return r.uses[t.ID]
 	}
 	if now := r.clock.Now(); len(r.uses) >= r.sweepAt {
-		maps.DeleteFunc(r.uses, func(_ string, use *ticketUse) bool { return use.visit == nil && now.After(use.Expires) })
+		maps.DeleteFunc(r.uses, func(_ string, use *ticketUse) bool { return !use.isHeld(now) && now.After(use.Expires) })
 		r.sweepAt = 2 * len(r.uses)
 	}
 	r.uses[t.ID] = &ticketUse{Ticket: t}
@@ -111,7 +123,12 @@ func (r *roster) settle(v *visit) {
 		if v.use.visit == v {
 			v.use.visit = nil
 		}
+		if v.placed.IsZero() {
+			v.use.spot, v.use.spotUntil = v.placeToken, r.clock.Now().Add(spotGrace)
+		}
 	}
+	delete(r.bySecret, v.resumeToken)
+	delete(r.bySecret, v.placeToken)
 	*v = visit{number: v.number, reason: v.reason}
 }
 
@@ -126,25 +143,26 @@ func (r *roster) record(c caller, conn *session.Conn, files *upload.Files) {
 		}
 		v.files = files
 	}
+	v.resumeToken, v.placeToken = conn.ResumeToken(), conn.PlaceToken()
+	r.bySecret[v.placeToken], r.bySecret[cmp.Or(v.resumeToken, v.placeToken)] = v, v
 	if c.ticket != nil {
 		if v.use == nil {
 			v.use = r.useOf(c.ticket)
-			v.use.visit = v
+			v.use.visit, v.use.spotUntil = v, time.Time{}
 		}
-		v.holder, v.secrets = c.visitor, [2]string{conn.ResumeToken(), ""}
-		r.byHolder[c.visitor] = v
+		v.holder, r.byHolder[c.visitor] = c.visitor, v
 	}
 	if v.reason != "" {
 		r.settle(v)
 	}
 }
 
-// isInUse reports whether a session that the caller's ticket began is still open.
+// isInUse reports whether a session that the caller's ticket began is still open, or can still have its spot back.
 func (r *roster) isInUse(c caller) bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	use := r.uses[c.ticket.ID]
-	return use != nil && use.visit != nil
+	return use != nil && use.isHeld(r.clock.Now())
 }
 
 // sessionOf returns the open session of a ticket's holder, or 0.
@@ -157,16 +175,18 @@ func (r *roster) sessionOf(c caller) int {
 	return 0
 }
 
-// owns reports whether a resume token or a place token belongs to the session of a ticket's holder.
-func (r *roster) owns(c caller, secret string) bool {
+// whose says whether a resume token or a place token is that of a ticket's holder, or of someone else's open session.
+func (r *roster) whose(c caller, secret string) (isOwn, isOthers bool) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	v := r.byHolder[c.visitor]
-	return v != nil && secret != "" &&
-		subtle.ConstantTimeCompare([]byte(v.secrets[0]), []byte(secret))|subtle.ConstantTimeCompare([]byte(v.secrets[1]), []byte(secret)) == 1
+	if v := r.bySecret[secret]; v != nil {
+		return v.holder == c.visitor, v.holder != c.visitor
+	}
+	use := r.uses[c.ticket.ID]
+	return use != nil && secret != "" && secret == use.spot, false
 }
 
-// timeLeft returns what closed sessions, or watching, have left of a ticket's time. It is 0 for no limit.
+// timeLeft returns what playing or watching has left of a ticket's time. It is 0 for no limit.
 func (r *roster) timeLeft(c caller) (time.Duration, error) {
 	if c.ticket == nil || c.ticket.TimeLimit == 0 {
 		return 0, nil
@@ -176,6 +196,9 @@ func (r *roster) timeLeft(c caller) (time.Duration, error) {
 	left := c.ticket.TimeLimit
 	if use := r.uses[c.ticket.ID]; use != nil && use.watchingSince.IsZero() {
 		left -= use.played
+		if v := use.visit; v != nil && !v.placed.IsZero() {
+			left -= r.clock.Since(v.placed)
+		}
 	} else if use != nil {
 		left -= r.clock.Since(use.watchingSince)
 	}
@@ -198,12 +221,12 @@ func (r *roster) seat(c caller, hangUp func(reason string)) {
 	}
 	use.stopWatching = hangUp
 	if use.TimeLimit > 0 {
-		limit := r.clock.AfterFunc(use.TimeLimit-r.clock.Since(use.watchingSince), func() { hangUp("time_limit") })
+		limit := r.clock.AfterFunc(use.TimeLimit-r.clock.Since(use.watchingSince), func() { hangUp(protocol.ReasonTimeLimit) })
 		use.stopWatching = func(reason string) { limit.Stop(); hangUp(reason) }
 	}
 	r.mu.Unlock()
 	if previous != nil {
-		previous("replaced")
+		previous(protocol.ReasonReplaced)
 	}
 }
 

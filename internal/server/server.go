@@ -99,7 +99,7 @@ func New(options Options) (*Server, error) {
 	site.SocketKey = s.socketKey
 	s.metrics = metrics.New()
 	s.manager, err = session.NewManager(session.Options{
-		Config: config.Session, Model: options.Model, Clock: s.clock, Random: options.Random, Logger: s.log,
+		Config: config.Session, Model: options.Model, Models: options.Models, Clock: s.clock, Random: options.Random, Logger: s.log,
 		Observers: append(slices.Clip(options.Observers), s.metrics.Observe, s.roster.observe),
 	})
 	if err != nil {
@@ -191,6 +191,9 @@ func (s *Server) WaitReady(ctx context.Context) error { return s.manager.WaitRea
 
 // Drain admits nobody more, and returns a channel that is closed when the last session has ended.
 func (s *Server) Drain() <-chan struct{} { return s.manager.Drain() }
+
+// Reload closes every session and starts the model again. The line is kept.
+func (s *Server) Reload() { s.manager.Reload() }
 
 // Link returns what is known of the network to a session's player.
 func (s *Server) Link(session int) (rtc.LinkStats, bool) { return s.media.Link(session) }

@@ -26,6 +26,7 @@ type playable struct {
 
 func newPlayable() playable {
 	m := playable{newFakeModel(), make(chan model.Start, 100)}
+	m.info.MaxRollouts = 4
 	m.info.StartInputs = []model.StartInput{{Name: "image", Kind: model.FileInput}, {Name: "mask", Kind: model.FileInput}}
 	m.info.Routes = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { fmt.Fprintf(w, "[%s]", r.Header.Get(sessionHeader)) })
 	return m
@@ -158,5 +159,3 @@ func (v visitor) leave() {
 	v.send(fields{"type": "disconnect"})
 	v.await("closed")
 }
-
-func bearer(credential any) string { return fmt.Sprint("Authorization: Bearer ", credential) }

@@ -69,6 +69,7 @@ func (m *Metrics) Read(manager *session.Manager, media *rtc.Endpoint) {
 		return 0
 	})
 	gauge("places", "Sessions that can run at once.", func() int { return manager.Status().Places })
+	gauge("workers", "Workers that can take players.", func() int { return manager.Status().WorkersReady })
 	gauge("sessions_active", "Places in use.", func() int { return manager.Status().Active })
 	gauge("sessions_waiting", "Players in line for a place.", func() int { return manager.Status().Waiting })
 	gauge("spectators", "Spectators of all sessions.", func() (count int) {
@@ -77,8 +78,14 @@ func (m *Metrics) Read(manager *session.Manager, media *rtc.Endpoint) {
 		}
 		return count
 	})
+	counter := func(name, help string, read func() float64) {
+		m.factory.NewCounterFunc(prometheus.CounterOpts{Name: prefix + name, Help: help}, read)
+	}
+	counter("model_busy_seconds_total", "Time in starts and steps, on all workers.", func() float64 { return manager.Status().ModelBusy.Seconds() })
+	counter("rewinds_total", "Steps that were made again for a new input.", func() float64 { return float64(manager.Status().Rewinds) })
+	counter("batches_total", "Calls that stepped several sessions.", func() float64 { return float64(manager.Status().Batches) })
 	total := func(name, help string, read func(rtc.Totals) int64) {
-		m.factory.NewCounterFunc(prometheus.CounterOpts{Name: prefix + name, Help: help}, func() float64 { return float64(read(media.Totals())) })
+		counter(name, help, func() float64 { return float64(read(media.Totals())) })
 	}
 	total("frames_encoded_total", "Frames encoded.", func(t rtc.Totals) int64 { return t.FramesEncoded })
 	total("frames_dropped_total", "Frames dropped before encoding.", func(t rtc.Totals) int64 { return t.FramesDropped })

@@ -77,7 +77,7 @@ func (f *flag) Type() string {
 	if f.fallback.Type() == reflect.TypeFor[time.Duration]() {
 		return "duration"
 	}
-	if f.fallback.CanInt() || f.fallback.CanUint() || f.fallback.CanFloat() || f.fallback.Kind() == reflect.Pointer {
+	if f.fallback.CanInt() || f.fallback.CanFloat() {
 		return "number"
 	}
 	return f.fallback.Kind().String()

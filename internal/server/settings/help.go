@@ -32,7 +32,9 @@ var groups = []struct {
 	{"Sessions", []entry{
 		{"max_sessions", "players at once on all workers together, up to what the model can hold"},
 		{"max_waiting", "length of the line for a place"},
-		{"input_policy", "`POLICY` for inputs: aligned keeps the length of holds, eager answers sooner, rewind soonest"},
+		{"max_per_visitor", "places and spots in line that one address may hold; 0 for no limit"},
+		{"input_policy", "`POLICY` for inputs: aligned keeps the length of holds, eager answers sooner, rewind soonest; if not set, the model's own or aligned"},
+		{"seed", "every rollout's seed, unless its player gives one; -1 for a random one each time"},
 		{"playout_margin", "share of the spread of step times by which a step starts early; less is lower latency and more freezes"},
 		{"resume_grace", "how long a world waits for its player after a reload or a lost connection"},
 		{"time_limit", "end a session this long after it got its place"},
