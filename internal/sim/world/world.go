@@ -16,6 +16,7 @@ import (
 
 	"github.com/benbjohnson/clock"
 
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/models/scripted"
 	"github.com/worldtick/worldtick/internal/scenario"
@@ -104,6 +105,10 @@ func (w *world) startServer() error {
 	if err != nil {
 		return err
 	}
+	var lone model.Model
+	if len(served) == 1 {
+		lone, served = served[0], nil
+	}
 	newStack := stack.NewCore
 	if w.Scenario.Fidelity == scenario.Full {
 		newStack = stack.NewFull
@@ -113,7 +118,7 @@ func (w *world) startServer() error {
 	w.server, err = newStack(stack.Options{
 		Loop: w.loop, Audit: w.audit, Packet: w.notePacket, EncodeTime: w.Scenario.Server.EncodeTime,
 		Options: session.Options{
-			Config: w.Scenario.Server.Config, Model: served[0], Models: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
+			Config: w.Scenario.Server.Config, Model: lone, Models: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
 			Random: rand.NewChaCha8(secrets), Logger: slog.New(slog.DiscardHandler),
 			Observers: append([]session.Observer{w.audit.Observe, w.observeFrames}, w.outputs.observers()...),
 		},
