@@ -1,6 +1,7 @@
 package stream
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -8,6 +9,7 @@ import (
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/base/event"
 	"github.com/worldtick/worldtick/internal/base/mark"
+	"github.com/worldtick/worldtick/internal/protocol"
 )
 
 const (
@@ -59,14 +61,7 @@ type share struct {
 func (s *Stream) Number() int { return s.number }
 
 // Reason says why the stream has ended, as the session's last message does.
-func (s *Stream) Reason() string {
-	select {
-	case <-s.owner.Done():
-		return "disconnected"
-	default:
-		return "shutdown"
-	}
-}
+func (s *Stream) Reason() string { return cmp.Or(s.owner.Reason(), protocol.ReasonShutdown) }
 
 // Ended is closed after the last frame has gone to the viewers.
 func (s *Stream) Ended() <-chan struct{} { return s.ended.Done() }
@@ -88,6 +83,9 @@ func (s *Stream) Push(frame session.Frame) bool {
 	}
 	s.ticks += int64(frame.RTP - uint32(s.ticks))
 	next := queued{Picture: frame.Picture, ticks: s.ticks}
+	if samples := frame.Audio(); len(samples) > 0 {
+		next.sounds = []share{{s.ticks, slices.Clone(samples)}} // they may outlive the picture
+	}
 	s.queue, s.played = append(s.queue, next), true
 	if len(s.queue) > queueLength {
 		markReplaced.Hit()

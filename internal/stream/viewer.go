@@ -15,8 +15,9 @@ type Session interface {
 	Lost()
 	// Session is a number that stays the same when the player resumes.
 	Session() int
-	// Done is closed when the session has ended.
+	// Done is closed when the session has ended, and Reason then says why.
 	Done() <-chan struct{}
+	Reason() string
 }
 
 // Viewer is one connection that receives a stream. Its methods must not block.

@@ -11,18 +11,20 @@ import (
 	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/link"
+	"github.com/worldtick/worldtick/internal/sim/loop"
 )
 
 // core runs the sessions over links in memory, with no HTTP, WebRTC or codec.
 type core struct {
 	*session.Manager
 	audit *audit.Auditor
+	loop  *loop.Loop
 }
 
 // NewCore returns the server in core fidelity.
 func NewCore(options Options) (Stack, error) {
 	manager, err := session.NewManager(options.Options)
-	return &core{manager, options.Audit}, err
+	return &core{manager, options.Audit, options.Loop}, err
 }
 
 func (*core) Close() {}
@@ -34,7 +36,7 @@ func (s *core) Post(caller Caller, body []byte, answered func(Answer)) {
 		var offer struct{ Type, SDP string }
 		answer := Answer{Refusal: reply.Malformed}
 		if json.Unmarshal(body, &offer) == nil && offer.Type == "offer" && strings.Contains(offer.SDP, "m=video") {
-			_, answer = s.admit(session.Request{Transport: &coreTransport{line: &coreLine{core: s, down: down, over: true}}, Label: caller.Name})
+			_, answer = s.admit(session.Request{Transport: &coreTransport{line: &coreLine{core: s, down: down, over: true}}, Label: caller.Name, Visitor: caller.visitor()})
 		}
 		down.Send(func() { answered(answer) })
 	})
@@ -44,7 +46,7 @@ func (s *core) admit(request session.Request) (*session.Conn, Answer) {
 	conn, err := s.Admit(request)
 	switch {
 	case err == nil:
-		return conn, Answer{Session: conn.Session(), ResumeToken: conn.ResumeToken()}
+		return conn, Answer{Session: conn.Session(), ResumeToken: conn.ResumeToken(), PlaceToken: conn.PlaceToken()}
 	case errors.Is(err, session.ErrFull):
 		if status := s.Status(); status.Active < status.Places {
 			s.audit.Broke(audit.Places, "%s was refused while a place was free", request.Label)
@@ -52,6 +54,8 @@ func (s *core) admit(request session.Request) (*session.Conn, Answer) {
 		return nil, Answer{Refusal: reply.Full}
 	case errors.Is(err, session.ErrUnknownResume):
 		return nil, Answer{Refusal: reply.UnknownResume}
+	case errors.Is(err, session.ErrVisitorLimit):
+		return nil, Answer{Refusal: reply.VisitorLimit}
 	case errors.Is(err, session.ErrBadInputs):
 		return nil, Answer{Refusal: reply.BadInputs}
 	}
@@ -63,11 +67,13 @@ func (s *core) Dial(call Call) (Line, error) {
 	if err != nil {
 		return nil, err
 	}
-	line := &coreLine{core: s, page: call.Page}
+	line := &coreLine{core: s, page: call.Page, hears: call.Sound}
 	line.up, line.down = call.streams()
 	line.transport.line = line
 	line.up.Send(func() {
-		conn, answer := s.admit(session.Request{Transport: &line.transport, Label: call.Name, Resume: call.Resume, Inputs: inputs})
+		conn, answer := s.admit(session.Request{
+			Transport: &line.transport, Label: call.Name, Visitor: call.visitor(), Resume: call.Resume, Place: call.Place, Seed: call.Seed, Inputs: inputs,
+		})
 		line.toPage(func() { line.answered(conn, answer) })
 	})
 	return line, nil
@@ -79,9 +85,10 @@ type coreLine struct {
 	page      Page
 	up, down  *link.Stream
 	transport coreTransport
+	mono      []float32
 	// conn is set once the channel is open.
-	conn *session.Conn
-	over bool
+	conn        *session.Conn
+	hears, over bool
 }
 
 func (l *coreLine) answered(conn *session.Conn, answer Answer) {
@@ -103,6 +110,23 @@ func (l *coreLine) toPage(arrive func()) {
 			arrive()
 		}
 	})
+}
+
+// hear plays a frame's first channel as it arrives.
+func (l *coreLine) hear(frame session.Frame) {
+	samples := frame.Audio()
+	if len(samples) == 0 || !l.hears {
+		return
+	}
+	info, loaded := l.Info()
+	if !loaded {
+		return
+	}
+	l.mono = l.mono[:0]
+	for i := 0; i < len(samples); i += info.Audio.Channels {
+		l.mono = append(l.mono, samples[i])
+	}
+	l.page.Hear(frame.RTP, l.loop.Now(), l.mono, info.Audio.Rate)
 }
 
 func (l *coreLine) Send(text []byte) {
@@ -154,6 +178,7 @@ func (t *coreTransport) Play(frame session.Frame) bool {
 	t.line.down.Send(func() {
 		defer frame.Release()
 		if !t.line.over {
+			t.line.hear(frame)
 			t.line.page.Show(frame.RTP, picture, false)
 		}
 	})

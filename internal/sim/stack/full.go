@@ -3,6 +3,7 @@ package stack
 import (
 	"bytes"
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"net/http"
 	"net/http/httptest"
@@ -77,7 +78,12 @@ func (c *Caller) url(path string) string {
 
 func (c *Caller) newRequest(method, path string, body []byte) *http.Request {
 	request := httptest.NewRequest(method, c.url(path), bytes.NewReader(body))
-	request.RemoteAddr = netip.AddrPortFrom(network.ClientIP(c.Client), 50000).String()
+	address := network.ClientIP(c.Client)
+	if c.Visitor != "" {
+		name := sha256.Sum256([]byte(c.Visitor))
+		address = netip.AddrFrom4([4]byte{11, name[0], name[1], name[2]})
+	}
+	request.RemoteAddr = netip.AddrPortFrom(address, 50000).String()
 	return request
 }
 

@@ -2,6 +2,7 @@
 package stack
 
 import (
+	"cmp"
 	"context"
 	"time"
 
@@ -55,9 +56,13 @@ type Caller struct {
 	// Client is the index among the scenario's clients.
 	Client int
 	Name   string
-	Link   *link.Link
-	Lane   loop.Lane
+	// Visitor is shared by clients behind one address. Empty means an address of its own.
+	Visitor string
+	Link    *link.Link
+	Lane    loop.Lane
 }
+
+func (c *Caller) visitor() string { return cmp.Or(c.Visitor, "client "+c.Name) }
 
 // streams returns the caller's reliable paths to the server and back.
 func (c *Caller) streams() (up, down *link.Stream) {

@@ -132,6 +132,7 @@ func newSession(number int) *fakeSession {
 
 func (s *fakeSession) Opened()               { s.events.add("opened") }
 func (s *fakeSession) Message(data []byte)   { s.events.add(string(data)) }
+func (s *fakeSession) Reason() string        { return "" }
 func (s *fakeSession) Lost()                 { s.events.add("lost") }
 func (s *fakeSession) Session() int          { return s.number }
 func (s *fakeSession) Done() <-chan struct{} { return s.done }

@@ -2,7 +2,6 @@ package rtc
 
 import (
 	"context"
-	"encoding/json"
 	"sync"
 	"sync/atomic"
 
@@ -10,6 +9,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/base/event"
+	"github.com/worldtick/worldtick/internal/protocol"
 	"github.com/worldtick/worldtick/internal/stream"
 )
 
@@ -123,8 +123,7 @@ func (p *player) Fail(err error) {
 	if p.hungUp.Fired() {
 		return // The session has sent its last message.
 	}
-	message, _ := json.Marshal(map[string]string{"type": "error", "message": err.Error()})
-	p.Send(message)
+	p.Send(protocol.Encode(protocol.Error{Message: err.Error()}))
 	p.Close()
 }
 

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/protocol"
 	"github.com/worldtick/worldtick/internal/stream"
 )
 
@@ -69,8 +70,7 @@ func (p *player) Gone() bool { return p.lost.Fired() }
 
 func (p *player) Fail(err error) {
 	if !p.hungUp.Fired() { // or else the session has sent its last message
-		message, _ := json.Marshal(map[string]string{"type": "error", "message": err.Error()})
-		p.Send(message)
+		p.Send(protocol.Encode(protocol.Error{Message: err.Error()}))
 		p.Close()
 	}
 }
@@ -109,8 +109,7 @@ func (s *Socket) Watch(session int) (stop func(reason string), err error) {
 	stop = func(reason string) {
 		once.Do(func() {
 			l.stream.RemoveSpectator(l)
-			message, _ := json.Marshal(map[string]string{"type": "closed", "reason": reason})
-			l.Send(message)
+			l.Send(protocol.Encode(protocol.Closed{Reason: reason}))
 			l.hungUp.Fire()
 		})
 	}
