@@ -12,9 +12,9 @@ class Lamp(wt.Model):
     """Red while `w` is held, as green as its file says, and humming."""
 
     info = wt.Info(
-        "lamp",
-        64,
-        48,
+        name="lamp",
+        width=64,
+        height=48,
         fps=50,
         frames=2,
         steps=60,
