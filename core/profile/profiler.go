@@ -51,7 +51,7 @@ func Open(path string, otherFiles ...string) (*Profiler, error) {
 		return nil, err
 	}
 	p := &Profiler{path: path, wake: make(chan struct{}, 1), done: make(chan struct{}), segments: map[int]*segment{}}
-	go p.drain(&weaver{file: file})
+	go p.drain(&spooler{file: file})
 	return p, nil
 }
 
@@ -162,7 +162,7 @@ func (p *Profiler) stop(cause error) {
 func (p *Profiler) logger() *slog.Logger { return cmp.Or(p.Log, slog.Default()) }
 
 // drain writes what is queued until Close.
-func (p *Profiler) drain(w *weaver) {
+func (p *Profiler) drain(w *spooler) {
 	defer close(p.done)
 	var taken batch
 	var err error

@@ -238,3 +238,15 @@ func TestBadPathsAreRefusedAndNothingChanges(t *testing.T) {
 		t.Errorf("a profile inside an output folder gave %v", err)
 	}
 }
+
+func TestARemakeClaimsOnlyItsNewInputsAndWritesWithItsFirstFrame(t *testing.T) {
+	first := key(1, 0)
+	phases := story(t,
+		session.Note{Kind: session.Stepping, At: 100 * ms, Arrivals: first},
+		session.Note{Kind: session.Stepping, At: 400 * ms, Remade: 1, Arrivals: append(first, key(2, 350*ms)...)},
+		session.Note{Kind: session.Played, At: 450 * ms, Delivered: true},
+		session.Note{Kind: session.Played, At: 700 * ms, Delivered: true, Index: 4, Remade: 1},
+	)
+	wantField(t, phases["input_to_ui_step"], "duration_s", 0.1, 0.05)
+	wantField(t, phases["input_to_window_write"], "duration_s", 0.45, 0.35)
+}

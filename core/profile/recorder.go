@@ -25,10 +25,10 @@ type Input struct {
 
 // claim is an input that a step has taken.
 type claim struct {
-	quotedType  string
-	timestampUS int64
-	step        int
-	at          time.Duration
+	quotedType   string
+	timestampUS  int64
+	step, remade int
+	at           time.Duration
 }
 
 // Recorder writes segments, one after another. Every now is a reading of one
@@ -78,6 +78,11 @@ func (r *Recorder) Start(now time.Duration, origin *time.Duration, settings map[
 // Claim notes that a step took these inputs. Their records wait for the next
 // write, change of generation or Close.
 func (r *Recorder) Claim(now time.Duration, generation, step int, inputs []Input) error {
+	return r.claim(now, generation, step, 0, inputs)
+}
+
+// claim also takes which making of the step this is.
+func (r *Recorder) claim(now time.Duration, generation, step, remade int, inputs []Input) error {
 	if err := r.check(now); err != nil || !r.measuring {
 		return err
 	}
@@ -93,7 +98,7 @@ func (r *Recorder) Claim(now time.Duration, generation, step int, inputs []Input
 	}
 	r.generation = generation
 	for _, in := range inputs {
-		c := claim{r.encoder.quote(in.Type), in.At.Microseconds(), step, now}
+		c := claim{r.encoder.quote(in.Type), in.At.Microseconds(), step, remade, now}
 		r.waiting = append(r.waiting, c)
 		r.toStep.add(r.age(c, now))
 	}
@@ -103,11 +108,11 @@ func (r *Recorder) Claim(now time.Duration, generation, step int, inputs []Input
 // Write notes that a step's first frame was handed to a viewer, which
 // finalizes every waiting claim. A write for another generation discards them.
 func (r *Recorder) Write(now time.Duration, generation, step int) error {
-	return r.write(now, generation, step, math.MaxInt)
+	return r.write(now, generation, step, math.MaxInt, 0)
 }
 
-// write finalizes the claims of steps up to lastStep.
-func (r *Recorder) write(now time.Duration, generation, step, lastStep int) error {
+// write finalizes the claims of steps up to one making of lastStep.
+func (r *Recorder) write(now time.Duration, generation, step, lastStep, remade int) error {
 	if err := r.check(now); err != nil || !r.measuring {
 		return err
 	}
@@ -117,7 +122,10 @@ func (r *Recorder) write(now time.Duration, generation, step, lastStep int) erro
 		return nil
 	}
 	count := 0
-	for count < len(r.waiting) && r.waiting[count].step <= lastStep {
+	for _, c := range r.waiting {
+		if c.step > lastStep || c.step == lastStep && c.remade > remade {
+			break
+		}
 		count++
 	}
 	r.encodeClaims(r.waiting[:count])

@@ -30,6 +30,10 @@ type segment struct {
 	journeys *[journeySlots]journey
 	// stepping are the numbers of the inputs that the running step took.
 	stepping []uint32
+	// claimed counts the latest step's inputs, which a remake of it has again.
+	claimed int
+	// playing is which making the latest frame came from.
+	playing int
 }
 
 func (s *segment) start(note *session.Note, extra map[string]any) error {
@@ -51,6 +55,9 @@ func (s *segment) start(note *session.Note, extra map[string]any) error {
 		settings["frames_per_second_for_step"] = info.Rate.Float()
 	}
 	maps.Copy(settings, extra)
+	if note.Policy != "" {
+		settings["input_policy"] = note.Policy
+	}
 	return s.recorder.Start(s.origin+note.At, &s.origin, settings)
 }
 
@@ -75,8 +82,13 @@ func (s *segment) observe(note *session.Note) error {
 
 func (s *segment) claim(note *session.Note) error {
 	s.inputs, s.stepping = s.inputs[:0], s.stepping[:0]
-	for i := range note.Arrivals {
-		event := &note.Arrivals[i]
+	arrivals := note.Arrivals
+	if note.Remade > 0 {
+		arrivals = arrivals[s.claimed:]
+	}
+	s.claimed = len(note.Arrivals)
+	for i := range arrivals {
+		event := &arrivals[i]
 		in := Input{inputType(event.Kind), event.At}
 		s.inputs = append(s.inputs, in)
 		if event.Seq == 0 {
@@ -90,7 +102,7 @@ func (s *segment) claim(note *session.Note) error {
 			Input: in, seq: event.Seq, generation: note.Generation, step: note.Step, claimed: note.At,
 		}
 	}
-	return s.recorder.Claim(s.origin+note.At, note.Generation, note.Step, s.inputs)
+	return s.recorder.claim(s.origin+note.At, note.Generation, note.Step, note.Remade, s.inputs)
 }
 
 func (s *segment) play(note *session.Note) error {
@@ -102,15 +114,17 @@ func (s *segment) play(note *session.Note) error {
 			}
 		}
 	}
+	first := note.Index == 0 || note.Remade != s.playing
+	s.playing = note.Remade
 	switch {
-	case note.Index != 0:
+	case !first:
 		return nil
 	case !note.Delivered:
 		s.recorder.undelivered++
 		return nil
 	}
 	// A later step may have claimed its inputs while this one's frames were queued.
-	return s.recorder.write(s.origin+note.At, note.Generation, note.Step, note.Step)
+	return s.recorder.write(s.origin+note.At, note.Generation, note.Step, note.Step, note.Remade)
 }
 
 // display believes a player only about an input whose frame has left, and only once.
@@ -135,7 +149,7 @@ func inputType(kind input.Kind) string {
 	switch kind {
 	case input.KeyDown, input.KeyUp:
 		return "keyboard"
-	case input.Look:
+	case input.Look, input.Wheel, input.Point:
 		return "mouse"
 	default:
 		return string(kind)

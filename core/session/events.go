@@ -85,6 +85,8 @@ const (
 	report
 	// startRollout closes the previous rollout first.
 	startRollout
+	// withdrawStart spares the model a start that nobody wants any more, if it has not begun.
+	withdrawStart
 	stepModel
 	remakeStep
 	// hangUp closes the connection, and the session goes on without one.

@@ -2,10 +2,13 @@ package session
 
 import (
 	"encoding/json"
+	"fmt"
 	"slices"
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/worldtick/worldtick/core/input"
 )
 
 var badMessages = map[string]string{
@@ -89,4 +92,32 @@ func FuzzMessage(f *testing.F) {
 			t.Fatalf("%q led to %v", data, b.messages)
 		}
 	})
+}
+
+func TestOnlyAPossibleDisplayOfWhatWasSentCountsAndOnlyOnce(t *testing.T) {
+	b := newBench(t).play()
+	b.until(2 * time.Second)
+	b.say(`{"type":"action","event":"keydown","key":"w","seq":5}`)
+	b.say(`{"type":"displayed","seq":5,"latency_ms":1100}`) // before its frame
+	b.until(4 * time.Second)
+	for _, report := range [][2]int{{6, 1100}, {5, 1}, {5, 60_000}, {5, 1200}, {5, 1300}} {
+		b.say(`{"type":"displayed","seq":%d,"latency_ms":%d}`, report[0], report[1])
+	}
+	expect(t, "reports", len(b.noted(Displayed)), 1)
+	expect(t, "latency", b.noted(Displayed)[0].Display.Latency, 1200*ms)
+}
+
+func TestControlsAndALivePromptReachTheStepAndThePage(t *testing.T) {
+	b := newBench(t)
+	b.info.Input.LivePrompt = true
+	b.info.Input.Controls = []input.Control{{Name: "steps", Kind: input.IntegerControl, Default: int64(2), Min: 1, Max: 8}}
+	b.play().until(time.Second)
+	b.say(`{"type":"set","name":"steps","value":9}`)
+	b.say(`{"type":"set","name":"steps","value":5}`)
+	b.say(`{"type":"prompt","text":"snow"}`)
+	b.until(3 * time.Second)
+	expect(t, "errors", len(b.sent("error")), 1)
+	expect(t, "states", fmt.Sprint(b.sent("state")[2]), "map[controls:map[steps:5] event:<nil> prompt:snow type:state]")
+	last := b.steps[len(b.steps)-1].Input
+	expect(t, "the step", fmt.Sprint(last.Controls, last.Prompt), "map[steps:5]snow")
 }

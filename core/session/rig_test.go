@@ -125,6 +125,10 @@ type rig struct {
 }
 
 func serve(t *testing.T, m model.Model, configure func(*session.Config)) *rig {
+	return serveAll(t, []model.Model{m}, configure)
+}
+
+func serveAll(t *testing.T, models []model.Model, configure func(*session.Config)) *rig {
 	config := session.DefaultConfig()
 	config.SilenceTimeout = time.Hour
 	if configure != nil {
@@ -132,7 +136,7 @@ func serve(t *testing.T, m model.Model, configure func(*session.Config)) *rig {
 	}
 	r := &rig{t: t}
 	var err error
-	r.Manager, err = session.NewManager(session.Options{Config: config, Model: m, Logger: slog.New(slog.NewJSONHandler(&r.logs, nil))})
+	r.Manager, err = session.NewManager(session.Options{Config: config, Models: models, Logger: slog.New(slog.NewJSONHandler(&r.logs, nil))})
 	if err != nil {
 		t.Fatal(err)
 	}

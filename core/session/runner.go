@@ -172,6 +172,8 @@ func (r *runner) perform(e *effect) {
 	case startRollout:
 		e.start.Session = r.id
 		r.answers.lane.Start(e.start)
+	case withdrawStart:
+		r.answers.lane.WithdrawStart()
 	case stepModel:
 		r.answers.step.Store(int64(e.step.Index))
 		r.answers.lane.Step(e.step, r.origin.Add(e.deadline))

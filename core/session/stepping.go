@@ -337,6 +337,9 @@ func (m *machine) reset() {
 	}
 	m.note(Note{Kind: Reset, Frames: dropped, Inputs: m.inputs})
 	m.rolloutState = rolloutState{}
+	if m.phase == phaseStarting {
+		m.emit(effect{kind: withdrawStart})
+	}
 	if m.phase == phaseStarting || m.phase == phaseStepping || m.phase == phaseFinishing {
 		markResetMidCall.Hit()
 		m.stale = true

@@ -9,10 +9,10 @@ import (
 	"slices"
 )
 
-// weaver keeps each segment in one piece although sessions overlap. One
+// spooler keeps each segment in one piece although sessions overlap. One
 // session at a time writes straight to the profile. The others write to spool
 // files beside it, which are appended when that session ends.
-type weaver struct {
+type spooler struct {
 	file    *os.File
 	started bool
 	// head is the session that writes straight to file, while hasHead.
@@ -29,7 +29,7 @@ type spool struct {
 	file    *os.File
 }
 
-func (w *weaver) write(b *batch) error {
+func (w *spooler) write(b *batch) error {
 	for _, p := range b.pages {
 		target, err := w.target(p.session)
 		if err != nil {
@@ -47,7 +47,7 @@ func (w *weaver) write(b *batch) error {
 	return nil
 }
 
-func (w *weaver) target(session int) (*os.File, error) {
+func (w *spooler) target(session int) (*os.File, error) {
 	if !w.started {
 		w.started = true
 		if info, err := w.file.Stat(); err == nil && info.Mode().IsRegular() && info.Size() > 0 {
@@ -72,12 +72,12 @@ func (w *weaver) target(session int) (*os.File, error) {
 	return file, err
 }
 
-func (w *weaver) find(session int) int {
+func (w *spooler) find(session int) int {
 	return slices.IndexFunc(w.running, func(s spool) bool { return s.session == session })
 }
 
 // newSpool names the file after the profile, so that it is found after a crash.
-func (w *weaver) newSpool(session int) (*os.File, error) {
+func (w *spooler) newSpool(session int) (*os.File, error) {
 	folder, name := filepath.Split(w.file.Name())
 	pattern := fmt.Sprintf("%s.session-%d-*", name, session)
 	if info, err := w.file.Stat(); err == nil && info.Mode().IsRegular() {
@@ -88,7 +88,7 @@ func (w *weaver) newSpool(session int) (*os.File, error) {
 	return os.CreateTemp("", pattern)
 }
 
-func (w *weaver) end(session int) error {
+func (w *spooler) end(session int) error {
 	if session != w.head {
 		i := w.find(session)
 		ended := w.running[i].file
@@ -129,7 +129,7 @@ func move(to, from *os.File) error {
 
 // close leaves any spool files where they are: there are some only if the
 // profile stopped early, and then they hold records that it lacks.
-func (w *weaver) close() error {
+func (w *spooler) close() error {
 	err := w.file.Close()
 	for _, s := range w.running {
 		err = errors.Join(err, s.file.Close())
