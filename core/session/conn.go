@@ -37,7 +37,15 @@ func (c *Conn) Message(data []byte) {
 }
 
 // Lost says that the connection has failed or closed.
-func (c *Conn) Lost() { c.post(lost{}) }
+func (c *Conn) Lost() {
+	m := c.runner.manager
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if c.runner.newest == c {
+		c.runner.newest = nil
+	}
+	c.post(lost{})
+}
 
 // Session returns the session's number.
 func (c *Conn) Session() int { return c.runner.id }

@@ -27,6 +27,8 @@ type seat struct {
 	// answers is set once the session has a place.
 	answers  *answers
 	placedAt time.Time
+	// newest is the latest connection, or nil once that is lost.
+	newest *Conn
 	// evicted means that it has been told to go, and counts no more.
 	evicted bool
 }
@@ -123,8 +125,8 @@ func (m *Manager) leave(r *runner, reason string) {
 	changedFrom := len(m.line)
 	if spot := slices.Index(m.line, r); spot >= 0 {
 		m.line, changedFrom = slices.Delete(m.line, spot, spot+1), spot
-		if connected && byItself {
-			m.kept = keepLast(append(m.kept, keptSpot{r.placeToken, r.order, now.Add(spotGrace)}), m.config.MaxWaiting)
+		if byItself {
+			m.keepSpot(r)
 		}
 	}
 	if a := r.seat.answers; a != nil {
@@ -142,6 +144,10 @@ func (m *Manager) leave(r *runner, reason string) {
 	m.checkDrained()
 }
 
+func (m *Manager) keepSpot(r *runner) {
+	m.kept = keepLast(append(m.kept, keptSpot{r.placeToken, r.order, m.clock.Now().Add(spotGrace)}), m.config.MaxWaiting)
+}
+
 // takeKeptSpot returns the order of a visitor who has just left the line.
 func (m *Manager) takeKeptSpot(placeToken string) (order int, kept bool) {
 	i := slices.IndexFunc(m.kept, func(spot keptSpot) bool { return sameToken(placeToken, spot.placeToken) })
@@ -154,12 +160,16 @@ func (m *Manager) takeKeptSpot(placeToken string) (order int, kept bool) {
 	return order, true
 }
 
-// evict takes sessions that have been told to go out of the line at once.
+// evict counts sessions that are about to end as gone, and takes them out of the line at once.
 func (m *Manager) evict(leaving ...*runner) {
 	for _, r := range leaving {
 		r.evicted = true
 	}
-	m.line = slices.DeleteFunc(m.line, func(r *runner) bool { return r.evicted })
+	evicted := func(r *runner) bool { return r.evicted }
+	if spot := slices.IndexFunc(m.line, evicted); spot >= 0 {
+		m.line = slices.DeleteFunc(m.line, evicted)
+		m.moveLine(spot)
+	}
 }
 
 func keepLast[T any](items []T, count int) []T { return items[max(len(items)-count, 0):] }

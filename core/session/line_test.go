@@ -137,3 +137,17 @@ func TestAReloadKeepsTheLineUnlessTheDeclarationChanges(t *testing.T) {
 		wantLines(t, m.with("start"), "start 1", "start 2")
 	})
 }
+
+func TestComingBackBeforeTheLossIsHandledKeepsTheSpot(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := serve(t, newGrey(), func(c *session.Config) { c.MaxWaiting = 2 })
+		r.join(session.Request{})
+		c := r.join(session.Request{})
+		r.join(session.Request{})
+		for range 50 {
+			c.Lost()
+			c = r.join(session.Request{Place: c.PlaceToken()})
+			wantLines(t, c.with(""), `{"type":"waiting","position":1}`)
+		}
+	})
+}

@@ -58,7 +58,8 @@ type Request struct {
 	Inputs map[string]model.Value
 	// Place is a Conn.PlaceToken. If its session lives, this connection takes it
 	// over, and any Inputs begin a new world there. If that session left the line
-	// in the last 30 s, the new one gets its spot. An unknown token is ignored.
+	// in the last 30 s, the new one gets its spot. An unknown token is ignored,
+	// unless Resume is set too: such a request never begins a new session.
 	Place string
 	// Seed, which is below 2^32, is for the session's rollouts in place of Config.Seed.
 	Seed *uint64
@@ -204,7 +205,13 @@ func (m *Manager) takeOver(request Request) (_ *Conn, err error) {
 				return nil, err
 			}
 		}
-		if conn := newConn(r, request.Transport); conn.post(attach) {
+		if inLine := r.seat.answers == nil; r.newest == nil && (inLine || m.config.ResumeGrace == 0 || !r.connected.Load()) {
+			// The loss of its connection will end it before it sees this one.
+			if m.evict(r); inLine {
+				m.keepSpot(r)
+			}
+		} else if conn := newConn(r, request.Transport); conn.post(attach) {
+			r.newest = conn
 			return conn, nil
 		}
 	}
@@ -241,6 +248,7 @@ func (m *Manager) newRunner(request Request, inputs map[string]model.Value) (*ru
 		r.token = hex.EncodeToString(secrets.Resume[:])
 	}
 	r.conn = newConn(r, request.Transport)
+	r.newest = r.conn
 	r.perf = perfLog{logger: r.logger, every: m.config.PerfLogEvery}
 	return r, nil
 }

@@ -55,10 +55,7 @@ func (m *Manager) makeRoom(newcomer string) bool {
 	}
 	markGaveWay.Hit()
 	chosen.post(stopped{reason: protocol.ReasonTimeout})
-	spot := slices.Index(m.line, chosen)
-	if m.evict(chosen); spot >= 0 {
-		m.moveLine(spot)
-	}
+	m.evict(chosen)
 	return true
 }
 
