@@ -155,7 +155,8 @@ class AnyFlow(worldtick.Model):
 
     def load(self) -> None:
         device, dtype = ("cuda", torch.bfloat16) if torch.cuda.is_available() else ("cpu", None)
-        self.pipeline = AnyFlowFARPipeline.from_pretrained(self.weights, dtype=dtype).to(device)
+        kind: Any = AnyFlowFARPipeline
+        self.pipeline = kind.from_pretrained(self.weights, dtype=dtype).to(device)
 
     def reset(self, start: worldtick.Start) -> Clip:
         return Clip(self.pipeline, self.info, start.text("prompt"), start.seed)

@@ -69,7 +69,7 @@ class Player(worldtick.Rollout):
                 self.game.new_episode()
             state = self.game.get_state()
             frames.append(state.screen_buffer)
-            sound.append(state.audio_buffer)
+            sound.append(np.asarray(state.audio_buffer))
         step.audio = np.concatenate(sound)
         step.fields["angle"] = self.game.get_game_variable(GameVariable.ANGLE)
         step.fields["ammo"] = self.game.get_game_variable(GameVariable.SELECTED_WEAPON_AMMO)

@@ -4,6 +4,8 @@ Subclass `Model`, give it an `Info`, write `reset` and `step`, call `serve`, and
 `worldtick serve -- python my_model.py`. `worldtick.cache` has a ring cache for torch.
 """
 
+from typing import TYPE_CHECKING
+
 from ._client import Client, ClientError
 from ._info import (
     DEFAULT_KEYS,
@@ -26,6 +28,9 @@ from ._serve import serve
 from ._start import Start, Upload
 from ._step import Drive, Event, Frames, Segment, Step
 from ._ticket import ticket
+
+if TYPE_CHECKING:
+    from ._env import Env as Env
 
 __all__ = [
     "DEFAULT_KEYS",
@@ -59,3 +64,16 @@ __all__ = [
     "serve",
     "ticket",
 ]
+
+
+def _on_first_use(name: str) -> object:
+    """Import `Env` late, since it needs gymnasium."""
+    if name != "Env":
+        raise AttributeError(f"module 'worldtick' has no attribute {name!r}")
+    from ._env import Env  # noqa: PLC0415
+
+    return Env
+
+
+if not TYPE_CHECKING:  # A checker would otherwise take any misspelt name for an attribute.
+    __getattr__ = _on_first_use

@@ -46,7 +46,7 @@ class Actions:
     def __init__(self, env: Env[Any, Any], keys: Mapping[str, Any] | None, idle: Any) -> None:
         self._space = env.action_space
         self._parts = {part.name: part for part in _parts(self._space, "")}
-        self._meanings = getattr(env.unwrapped, "get_action_meanings", list)()
+        self._meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
         self._keep = isinstance(idle, str) and idle == "keep"
         self.idle: Values = {n: min(max(0, p.low), p.high) for n, p in self._parts.items()}
         suggested = self._suggested(env)
@@ -124,7 +124,8 @@ class Actions:
         }
 
     def _defaults(self) -> dict[str, Values]:
-        pairs, keys = iter(PAIRS), {}
+        pairs = iter(PAIRS)
+        keys: dict[str, Values] = {}
         for name, part in self._parts.items():
             if not part.whole:
                 ends = [end if abs(end) < 1e30 else np.sign(end) for end in (part.low, part.high)]

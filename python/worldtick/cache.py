@@ -257,11 +257,12 @@ def _as_sizes(chunks: int, end: int) -> Tensor:
 def _capturing() -> bool:
     if torch.compiler.is_compiling():
         return False
-    return torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing()
+    in_use: bool = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
+    return in_use and torch.cuda.is_current_stream_capturing()
 
 
 def _tracing() -> bool:
     """Say whether tensor operations are being recorded, to run again without this code."""
     if torch.compiler.is_compiling():
         return True
-    return _capturing() or torch.jit.is_tracing() or torch._C._len_torch_dispatch_stack() > 0
+    return _capturing() or torch._C._is_tracing() or torch._C._len_torch_dispatch_stack() > 0

@@ -15,7 +15,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from functools import cached_property
 from importlib import import_module
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -193,7 +193,7 @@ class _Session(Rollout):
                 self._loop.close()
 
 
-def _as_tchw(output: Any, layout: str) -> Any:
+def _as_tchw(output: Any, layout: str) -> Frames:
     if output.ndim != len(layout):
         raise ValueError(f"an output of shape {list(output.shape)} is not {layout}")
     for axis in "bv":
@@ -203,7 +203,7 @@ def _as_tchw(output: Any, layout: str) -> Any:
             output, layout = output[0], layout[1:]
     video = output.permute([layout.index(axis) for axis in "tchw"])
     video = video.expand(-1, 3, -1, -1) if video.shape[1] == 1 else video[:, :3]
-    return video if video.is_floating_point() else video.clamp(0, 255).byte()
+    return cast(Frames, video if video.is_floating_point() else video.clamp(0, 255).byte())
 
 
 def _main(arguments: Sequence[str]) -> None:
