@@ -35,7 +35,7 @@ func (s *Server) serveSocket(w http.ResponseWriter, r *http.Request) {
 		err = s.playOver(socket, r, c, hello)
 	}
 	if refusal := s.count(role, r, err); refusal != nil {
-		socket.Refuse(refusal.Status, string(refusal.Code), refusal.Message)
+		socket.Refuse(refusal.Status, refusal)
 		return
 	}
 	slots.Exempt(r)

@@ -45,7 +45,7 @@ func NewFull(options Options) (Stack, error) {
 		config := server.DefaultConfig()
 		config.Session = options.Config
 		s.Server, err = server.New(server.Options{
-			Config: config, Model: options.Model, Clock: options.Clock, Random: options.Random,
+			Config: config, Model: options.Model, Models: options.Models, Clock: options.Clock, Random: options.Random,
 			Logger: options.Logger, Observers: options.Observers, Net: host, NewEncoder: takingTurns(options.Loop, options.EncodeTime),
 			Stagger: stagger,
 		})

@@ -1,7 +1,9 @@
 package rtc
 
 import (
+	"context"
 	"fmt"
+	"log/slog"
 	"net/netip"
 	"slices"
 	"strings"
@@ -13,7 +15,10 @@ func (p *peer) logFailure(who ...any) {
 		return
 	}
 	p.endpoint.Streams.Counts.FailedConnections.Add(1)
-	p.endpoint.Logger.Warn("a client did not connect", append(who, "cause", p.diagnose(), "routes", describe(p.routes))...)
+	// Behind an HTTP-only proxy this is every visitor.
+	level := slog.LevelDebug
+	p.endpoint.failureLog.Do(func() { level = slog.LevelWarn })
+	p.endpoint.Logger.Log(context.Background(), level, "a client did not connect", append(who, "cause", p.diagnose(), "routes", describe(p.routes))...)
 }
 
 func (p *peer) diagnose() string {
@@ -43,7 +48,7 @@ func (p *peer) unreachable() string {
 		return fmt.Sprintf("Media is bound to %v, which only the server's own machine can reach. Leave out --ice-bind.", e.ports.bind)
 	case !host.IsLoopback() && e.ports.private():
 		return "The page came through a proxy, but a server that listens on loopback takes media only from its own machine. " +
-			"Set public_address and open the UDP port, or add a TURN server to ice_servers."
+			"Let the proxy pass WebSockets, which the page falls back to. For WebRTC, set public_address and open the UDP port, or add a TURN server to ice_servers."
 	case slices.ContainsFunc(p.routes, func(r route) bool { return r.Addr() == host && !browserTakes(host, int(r.Port())) }):
 		return "Chrome and Edge send no media to a port under 1024, except 80 and 443 of a public address. " +
 			"Set ice_port to a higher one, and open or forward it for UDP."
@@ -53,12 +58,12 @@ func (p *peer) unreachable() string {
 		return fmt.Sprintf("Check that %s is forwarded to the server and open in its firewall, or add a TURN server to ice_servers.", describe(p.routes[:1]))
 	case host.IsLoopback():
 		return "A forwarded port must pass plain TCP, as ssh -L does; an HTTP proxy or tunnel does not. " +
-			"Through one of those, add a TURN server to ice_servers."
+			"Let it pass WebSockets, which the page falls back to, or add a TURN server to ice_servers."
 	case !host.IsValid() && !slices.ContainsFunc(p.routes, func(r route) bool { return isPublic(r.Addr()) }):
 		return "The server knows only inside addresses, and the page came by a name, perhaps through NAT or a proxy. " +
 			"Set public_address and forward the port, add a TURN server to ice_servers, or use ssh -L."
 	}
-	return "A firewall or an HTTP-only proxy is in the way. Open the port for UDP or plain TCP, add a TURN server to ice_servers, or use ssh -L."
+	return "A firewall or an HTTP-only proxy is in the way. The page falls back to a WebSocket. For WebRTC, open the port for UDP or plain TCP, add a TURN server to ice_servers, or use ssh -L."
 }
 
 // describe lists the first few routes.

@@ -22,6 +22,7 @@ import (
 	"github.com/pion/transport/v5"
 	"github.com/pion/transport/v5/stdnet"
 	"github.com/pion/webrtc/v4"
+	"golang.org/x/time/rate"
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/stream"
@@ -64,6 +65,7 @@ type Endpoint struct {
 	turnSecret  string
 	certificate webrtc.Certificate
 	ports       *ports
+	failureLog  rate.Sometimes
 
 	mu         sync.Mutex
 	spectators map[string]*spectator
@@ -75,6 +77,7 @@ func New(config Config, options Options) (*Endpoint, error) {
 		return nil, err
 	}
 	e := &Endpoint{Options: options, config: config, spectators: map[string]*spectator{}}
+	e.failureLog.First, e.failureLog.Interval = 10, time.Minute
 	var err error
 	if err = e.fillDefaults(); err != nil {
 		return nil, err

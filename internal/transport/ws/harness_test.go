@@ -90,7 +90,7 @@ func (r *rig) ServeHTTP(w http.ResponseWriter, request *http.Request) {
 		})
 	}
 	if err != nil {
-		socket.Refuse(400, "malformed", err.Error())
+		socket.Refuse(400, map[string]string{"error": err.Error()})
 	}
 }
 

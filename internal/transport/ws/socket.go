@@ -208,9 +208,12 @@ func (s *Socket) readUpload(buffer []byte) (n int, err error) {
 	return n, nil
 }
 
-// Refuse says why there is no session, and hangs up. It does not wait.
-func (s *Socket) Refuse(status int, code, reason string) {
-	message, _ := json.Marshal(map[string]any{"type": "refused", "status": status, "code": code, "error": reason})
+// Refuse says why there is no session, with the status and body of an HTTP refusal, and hangs up. It does not wait.
+func (s *Socket) Refuse(status int, body any) {
+	fields := map[string]any{"type": "refused", "status": status}
+	encoded, _ := json.Marshal(body) // a refusal is an object of texts
+	_ = json.Unmarshal(encoded, &fields)
+	message, _ := json.Marshal(fields)
 	refuse := func() {
 		timeout := s.hub.Clock.AfterFunc(s.hub.Period(flushTimeout), s.cut)
 		defer timeout.Stop()
