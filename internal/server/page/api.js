@@ -85,7 +85,7 @@ export class Refusal extends Error {
 export class Server {
   /** Tells the model's routes which session calls. */
   sessionKey = "";
-  /** Every world that this visit asks for begins from it. @type {number | string | undefined} */
+  /** Every world that this visit asks for begins from it. @type {number | undefined} */
   seed;
   #base;
   #signal;
@@ -159,7 +159,8 @@ export class Server {
       inputs: inputs ? withoutFiles(inputs) : undefined,
       seed: inputs ? this.seed : undefined,
       place_token: place?.placeToken || undefined,
-      resume_token: (!inputs && place?.resumeToken) || undefined,
+      // With any resume token, a session that is gone is refused, and not replaced by one with no inputs.
+      resume_token: inputs ? undefined : place?.resumeToken || place?.placeToken,
     };
   }
 

@@ -48,8 +48,7 @@ export class Client extends EventTarget {
     });
     /** @package */
     this.server = new Server(server, ticket, signal);
-    // Anything but digits goes as it is, for the server to refuse in its own words.
-    this.server.seed = /^\d+$/.test(String(seed)) ? Number(seed) : seed;
+    this.server.seed = seed === undefined ? seed : Number(seed);
     this.store.update({ isSpectator: watch !== null });
     this.#visit = new Visit({
       server: this.server, store: this.store, video, signal, transport, beforeConnect,
@@ -62,6 +61,8 @@ export class Client extends EventTarget {
 
   /** @param {string | null} watch @param {string} replica */
   async #run(watch, replica) {
+    const { seed = 0 } = this.server;
+    while (seed >>> 0 !== seed) await this.#visit.ask("failed", "bad_seed", "The seed must be a whole number from 0 to 4294967295.");
     const config = await this.#visit.whenReady();
     if (watch === null && config?.may_play !== false) return this.#player.run(config);
     this.store.update({ isSpectator: true });

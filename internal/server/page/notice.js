@@ -43,7 +43,7 @@ const endings = {
   timeout: ["The server heard nothing from this page for too long.", "Its player's connection was lost."],
   time_limit: ["Your time on this server is up.", "Its player's time is up."],
   idle: ["There was no input for a while, so your place was freed.", "Its player gave no input for a while."],
-  replaced: ["This world goes on in another tab."],
+  replaced: ["This world goes on in another tab.", "This link is in use in another tab."],
   disconnected: ["The server closed the connection.", "Its player has left."],
   left: ["You left, and your place is free for someone else."],
 };

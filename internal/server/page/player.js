@@ -22,6 +22,8 @@ export class Player {
   #model = null;
   /** @type {Place | null} */
   #place = null;
+  /** A place whose session is gone. Its token still gets a spot in line back, for a while. @type {Place | null} */
+  #formerPlace = null;
   #survivesReload = false;
   #mustAsk = true;
   #formProblem = "";
@@ -75,7 +77,8 @@ export class Player {
   #meet(model) {
     const saved = recall(this.#storageName());
     const isSame = saved?.model === JSON.stringify(model);
-    [this.#model, this.#place, this.#mustAsk, this.#formProblem] = [model, isSame ? saved.place : null, true, ""];
+    [this.#model, this.#place, this.#formerPlace, this.#formProblem] = [model, isSame ? saved.place : null, null, ""];
+    this.#mustAsk = !this.#place;
     if (isSame) this.#store.update({ inputs: saved.inputs, keptFiles: saved.keptFiles });
   }
 
@@ -87,7 +90,7 @@ export class Player {
 
   /** @param {Place | null} place */
   #hold(place) {
-    this.#place = place?.placeToken || place?.resumeToken ? place : null;
+    [this.#place, this.#formerPlace] = [place, null];
     if (!place) this.#store.update({ keptFiles: {} });
     const { inputs, keptFiles } = this.#store.state;
     this.#survivesReload = keep(this.#storageName(), { model: JSON.stringify(this.#model), place: this.#place, inputs: withoutFiles(inputs), keptFiles });
@@ -108,8 +111,15 @@ export class Player {
         /** @type {Promise<{inputs: Inputs}>} */
         const upload = new Promise((resolve) => (this.#upload = (inputs) => resolve({ inputs })));
         const next = await Promise.race([session.ending, upload]);
-        if ("reason" in next) return next;
-        session = (await this.#replaceWorld(config, next.inputs)) ?? session;
+        if ("inputs" in next) {
+          session = (await this.#replaceWorld(config, next.inputs)) ?? session;
+        } else if (next.reason === "no_picture") {
+          // The old link holds the place until the WebSocket has it.
+          this.#visit.fellBack = true;
+          session = await this.#join(config, null);
+        } else {
+          return next;
+        }
       }
     } finally {
       this.session?.link.inbox.close();
@@ -146,7 +156,7 @@ export class Player {
     await visit.parts.beforeConnect();
     let sessionId = "";
     let replica = "";
-    const link = await connectPlayer(visit, config, inputs, this.#place, (place) => {
+    const link = await connectPlayer(visit, config, inputs, this.#place ?? this.#formerPlace, (place) => {
       ({ sessionId, replica } = place);
       if (inputs) store.update({ inputs, keptFiles: Object.fromEntries(filesOf(inputs).map(([name, file]) => [name, file.name])) });
       visit.server.sessionKey = place.sessionKey;
@@ -168,10 +178,6 @@ export class Player {
     const store = this.#store;
     if (reason === "asked") return;
     store.update({ toast: "" });
-    if (reason === "no_picture") {
-      visit.fellBack = true;
-      return store.enter("connecting");
-    }
     if (reason !== "lost") this.#hold(null);
     if (reason === "lost" || reason === "shutdown") {
       store.enter("connecting", reason);
@@ -183,12 +189,22 @@ export class Player {
     if (store.state.isEditing) store.update({ inputs, isEditing: false });
   }
 
+  /** The next offer brings the inputs again. A reload has lost the files among them. */
+  #loseSession() {
+    const place = this.#place;
+    const { inputs, keptFiles } = this.#store.state;
+    const lost = Object.entries(keptFiles).filter(([input]) => !(input in inputs)).map(([, name]) => name);
+    this.#hold(null);
+    this.#formerPlace = place;
+    if (lost.length > 0) [this.#mustAsk, this.#formProblem] = [true, `Choose ${lost.join(" and ")} again. A place in line is kept for 30 seconds.`];
+  }
+
   /** @param {Refusal} refusal */
   async #afterRefusal({ code, message }) {
     const visit = this.#visit;
     if (visit.parts.signal.aborted) return;
     if (code === "unknown_resume") {
-      this.#hold(null);
+      this.#loseSession();
     } else if (code === "full" || code === "visitor_limit") {
       // Just after a reload, the place that is taken is this page's own.
       if (visit.retries > 0) this.#store.enter("busy", code, message);

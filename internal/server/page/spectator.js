@@ -27,7 +27,9 @@ export class Spectator {
     const { store } = visit;
     for (; config; config = await visit.whenReady()) {
       try {
-        await this.#watch(config);
+        const reason = await this.#watch(config);
+        // Coming back would only take the ticket's seat from the other tab.
+        if (reason === "replaced") await visit.ask("ended", reason);
         store.enter("connecting", "stopped");
         // The next offer's refusal says why, if the session has ended.
         await visit.backOff();
@@ -42,15 +44,16 @@ export class Spectator {
     }
   }
 
-  /** @param {ReadyConfig} config */
+  /** @param {ReadyConfig} config @returns {Promise<string>} why the picture stopped */
   async #watch(config) {
     const visit = this.#visit;
     const link = await connectSpectator(visit, config, this.sessionId, this.replica);
     visit.retries = 0;
     visit.store.enter("starting");
     this.screen = new Screen(visit, link);
-    await new Promise((resolve) => link.inbox.listen(({ type }) => type === "closed" && resolve(null)));
+    const { reason } = await new Promise((resolve) => link.inbox.listen((message) => message.type === "closed" && resolve(message)));
     this.screen = null;
     link.inbox.close();
+    return reason;
   }
 }
