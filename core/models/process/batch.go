@@ -24,7 +24,7 @@ func (m *remoteModel) StepBatch(ctx context.Context, rollouts []model.Rollout, s
 		}
 		r := own.remote()
 		places[r.id], waiting[r.id] = i, &stepping{rollout: r, step: steps[i]}
-		body.Steps = append(body.Steps, wire.NewStep(r.id, steps[i], &r.info.Input))
+		body.Steps = append(body.Steps, r.describe(steps[i]))
 	}
 	if len(waiting) == 0 {
 		return results

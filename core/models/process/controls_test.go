@@ -99,6 +99,18 @@ func batchAndRewind(t *testing.T, s *subject, onEachRank string) {
 	same(t, 0, len(s.lost()))
 }
 
+func TestARewoundPromptIsSetAgain(t *testing.T) {
+	t.Parallel()
+	s := newSubject(t, testModel(t, "Controlled"))
+	rollout := s.begin()
+	const report = "step.fields.update(changed=step.prompt_changed)"
+	s.eval(rollout, "None")
+	for _, differs := range []bool{true, false} {
+		check(t, rollout.(model.Rewinder).Rewind(t.Context()))
+		same(t, differs, s.eval(rollout, report).Fields["changed"])
+	}
+}
+
 func TestATraceIsReadAsRenderReadsIt(t *testing.T) {
 	t.Parallel()
 	file := filepath.Join(t.TempDir(), "poses.txt")

@@ -18,6 +18,9 @@ type rollout struct {
 	info   model.Info
 	id     int
 	state  wire.Started
+	// prompt is what the latest step had, and rewound means that it has been undone.
+	prompt  string
+	rewound bool
 }
 
 // withHooks adds the optional interfaces that cost the runtime a call, if the worker's rollout has them.
@@ -59,8 +62,7 @@ func (r *rollout) Tailor(declared input.Spec) input.Spec {
 
 func (r *rollout) Step(ctx context.Context, step *model.Step) (model.Chunk, error) {
 	s := &stepping{rollout: r, step: step}
-	body := wire.NewStep(r.id, step, &r.info.Input)
-	return s.finish(r.advance(ctx, call{kind: "step", body: body, part: func(kind string, early *wire.Chunk) error {
+	return s.finish(r.advance(ctx, call{kind: "step", body: r.describe(step), part: func(kind string, early *wire.Chunk) error {
 		if kind != "emit" {
 			return fmt.Errorf("%q is no answer to %q", kind, "step")
 		}
@@ -69,7 +71,18 @@ func (r *rollout) Step(ctx context.Context, step *model.Step) (model.Chunk, erro
 	}}))
 }
 
-func (r *rollout) Rewind(ctx context.Context) error { return r.tell(ctx, "rewind") }
+func (r *rollout) describe(step *model.Step) *wire.Step {
+	body := wire.NewStep(r.id, step, &r.info.Input)
+	// A worker sets its prompt before the step, so undoing the step may have left it.
+	body.PromptChanged = body.PromptChanged || r.rewound && body.Prompt != r.prompt
+	r.prompt, r.rewound = body.Prompt, false
+	return body
+}
+
+func (r *rollout) Rewind(ctx context.Context) error {
+	r.rewound = true
+	return r.tell(ctx, "rewind")
+}
 
 type finisher struct{ of *rollout }
 
