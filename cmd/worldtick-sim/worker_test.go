@@ -91,7 +91,7 @@ func TestRanksRunUnderTorchrun(t *testing.T) {
 
 func TestAWorkerThatDiesOrHangsFailsTheRunAndIsGone(t *testing.T) {
 	t.Parallel()
-	for class, cause := range map[string]string{"Dies": "exit status 3", "Hangs": "hung: it took over 2s"} {
+	for class, cause := range map[string]string{"Dies": "exited with status 3", "Hangs": "hung: it took over 2s"} {
 		status, output := call(newRunCommand(), planted(t, class), scenarioFile(t, pressesD), "--call-timeout", "2s")
 		found := regexp.MustCompile(`last words of (\d+)`).FindStringSubmatch(output)
 		if status != 1 || !strings.Contains(output, cause) || found == nil {
