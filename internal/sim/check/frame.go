@@ -66,8 +66,11 @@ func (r *Recorder) take(rollout *record, c *call, chunk *model.Chunk) {
 			return // There are none, or the runtime refuses them and says why.
 		}
 		if frames = video; r.options != nil && video.Len() > 0 {
-			r.checkValues(video, rollout, c)
+			r.checkValues(chunk, video, rollout, c)
 		}
+	}
+	if chunk.Frames != nil && r.options != nil && media.NotFinite(frames) {
+		r.failNotFinite(rollout, c)
 	}
 	if width, height := frames.Size(); width != r.info.Width || height != r.info.Height {
 		r.fail(Errors, "%v of %v made frames of %dx%d, and the model declares %dx%d", c, rollout, width, height, r.info.Width, r.info.Height)
@@ -91,15 +94,18 @@ func (r *Recorder) take(rollout *record, c *call, chunk *model.Chunk) {
 	}
 }
 
-func (r *Recorder) checkValues(video *media.Video, rollout *record, c *call) {
-	low, high, finite := video.Extent()
-	if !finite {
-		r.fail(Finite, "%v of %v made NaN or infinity, which a player sees as black or white\n"+
-			"Likely cause: a division by zero, or a value that grows with each chunk until it overflows.", c, rollout)
+func (r *Recorder) checkValues(chunk *model.Chunk, video *media.Video, rollout *record, c *call) {
+	black, white := video.Geometry().Bounds()
+	slack := (white - black) * rangeSlack
+	if surelyWithin(chunk.Tensor, black-slack, white+slack) {
 		return
 	}
-	black, white := video.Geometry().Bounds()
-	if slack := (white - black) * rangeSlack; low < black-slack || high > white+slack {
+	low, high, finite := video.Extent()
+	if !finite {
+		r.failNotFinite(rollout, c)
+		return
+	}
+	if low < black-slack || high > white+slack {
 		cause := "the output is not clamped, or a value drifts with each chunk"
 		if c.step.Index == 0 {
 			cause = "the output is not clamped, or the model must declare another range"
@@ -107,4 +113,9 @@ func (r *Recorder) checkValues(video *media.Video, rollout *record, c *call) {
 		r.fail(Range, "%v of %v made values from %.4g to %.4g, and the declared range is %v to %v\nLikely cause: %s.",
 			c, rollout, low, high, black, white, cause)
 	}
+}
+
+func (r *Recorder) failNotFinite(rollout *record, c *call) {
+	r.fail(Finite, "%v of %v made NaN or infinity, which a player sees as black or white\n"+
+		"Likely cause: a division by zero, or a value that grows with each chunk until it overflows.", c, rollout)
 }
