@@ -48,7 +48,7 @@ func (o *Options) spec() input.Spec {
 			{ID: "storm", Label: "Storm", Prompt: "A storm crosses the test picture."},
 			{ID: "fireworks", Label: "Fireworks", Prompt: "Fireworks light the test picture."},
 		},
-		Opposed: o.Opposed, Mouse: o.Mouse, Pointer: o.Pointer, Gamepad: o.Gamepad, LivePrompt: o.LivePrompt,
+		Needs: o.Needs, Opposed: o.Opposed, Mouse: o.Mouse, Pointer: o.Pointer, Gamepad: o.Gamepad, LivePrompt: o.LivePrompt,
 	}
 	for _, id := range o.Events {
 		if !slices.Contains(events[1:], id) {

@@ -65,7 +65,7 @@ func (m *drawer) Start(_ context.Context, start model.Start) (model.Rollout, err
 	}
 	number := m.started
 	m.started++
-	r := &rollout{model: m, number: number, tokens: tokens, fields: map[string]any{"rollout": number}}
+	r := &rollout{model: m, number: number, generation: start.Generation, tokens: tokens, fields: map[string]any{"rollout": number}}
 	if m.options.Seeded {
 		r.seed = start.Seed
 	}

@@ -4,6 +4,7 @@ package pattern
 import (
 	"time"
 
+	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/core/timeline"
@@ -50,6 +51,10 @@ type Options struct {
 	Gamepad    bool       `yaml:"gamepad"`
 	Controls   []Control  `yaml:"controls"`
 	LivePrompt bool       `yaml:"live_prompt"`
+	// Needs ask for a camera's poses or a vehicle's controls, which the picture does not show.
+	Needs []input.Need `yaml:"needs"`
+	// OwnPrompts gives each rollout but the third, sixth and so on a base prompt of its own, and fewer text events.
+	OwnPrompts bool `yaml:"own_prompts"`
 	// Audio, if set, gives the model sound.
 	Audio *Audio `yaml:"audio"`
 	// Seeded makes the picture depend on the rollout's seed.

@@ -3,6 +3,7 @@ package pattern
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"slices"
 
 	"github.com/worldtick/worldtick/core/input"
@@ -11,12 +12,12 @@ import (
 )
 
 type rollout struct {
-	model  *drawer
-	number int
-	fields map[string]any
-	seed   uint64
-	tokens *tokenStore
-	stamps []Stamp
+	model              *drawer
+	number, generation int
+	fields             map[string]any
+	seed               uint64
+	tokens             *tokenStore
+	stamps             []Stamp
 	progress
 	// before is the progress that the latest step began with.
 	before progress
@@ -53,6 +54,13 @@ func (r *rollout) NextInputFrames() int {
 
 func (r *rollout) SteadyOutputFrames() int {
 	return *cmp.Or(r.model.options.SteadyOutputFrames, &r.model.options.Frames)
+}
+
+func (r *rollout) Tailor(declared input.Spec) input.Spec {
+	if dropped := (r.generation + 1) % 3; r.model.options.OwnPrompts && dropped > 0 {
+		declared.BasePrompt, declared.Events = fmt.Sprintf("Test picture %d.", r.generation), declared.Events[dropped:]
+	}
+	return declared
 }
 
 func (r *rollout) Step(_ context.Context, step *model.Step) (model.Chunk, error) {

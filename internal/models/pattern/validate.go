@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/kvcache"
 	"github.com/worldtick/worldtick/core/tensor"
 )
@@ -79,6 +80,11 @@ func (o *Options) checkDeclaration(c *checker) {
 	check("keys")
 	partial.Opposed = o.Opposed
 	check("opposed")
+	partial.Needs = o.Needs
+	check("needs")
+	for i, need := range o.Needs {
+		c.require(need == input.Camera || need == input.Driving, fmt.Sprintf("needs.%d", i), "is %q; use camera or driving", need)
+	}
 	partial.Controls = o.Controls
 	check("controls")
 	partial.Audio = o.Audio
@@ -133,6 +139,6 @@ func (o *Options) checkSteps(c *checker) {
 		c.require(fault.Step >= 0, key+".step", "is %d; steps count from 0", fault.Step)
 		c.duration(key+".stall", fault.Stall)
 		c.require(!fault.Fatal || fault.Error != "", key+".fatal", "needs an error to go with it")
-		c.require(fault != Fault{Step: fault.Step, Remake: fault.Remake}, key, "does nothing; give it an error, a panic, a stall or empty")
+		c.require(fault != Fault{Step: fault.Step, In: fault.In}, key, "does nothing; give it an error, a panic, a stall or empty")
 	}
 }

@@ -3,7 +3,10 @@ package scripted
 
 import (
 	"cmp"
+	"errors"
 	"time"
+
+	"github.com/worldtick/worldtick/core/model"
 )
 
 // Calls says how long a model's calls take, and which go wrong. A call that
@@ -24,8 +27,8 @@ type Calls struct {
 // Fault spoils one step, counted among a rollout's attempts from 0.
 type Fault struct {
 	Step int `yaml:"step"`
-	// Remake spoils the step when it is made again after a rewind, and not its first making.
-	Remake bool `yaml:"remake"`
+	// In is the call that goes wrong, if not the step's own.
+	In Call `yaml:"in" choices:"step,after,rewind,remake,start"`
 	// Error fails the step, for good if Fatal is set.
 	Error string `yaml:"error"`
 	Fatal bool   `yaml:"fatal"`
@@ -36,19 +39,52 @@ type Fault struct {
 	Empty bool `yaml:"empty"`
 }
 
+// Call is one of those that a Fault can spoil.
+type Call string
+
+// The calls. The empty Call is a step's first making.
+const (
+	// After is the work after the step's frames.
+	After Call = "after"
+	// Rewind undoes the step, and Remake makes it again.
+	Rewind Call = "rewind"
+	Remake Call = "remake"
+	// Start is that of the generation that Fault.Step names.
+	Start Call = "start"
+)
+
+// Panic is the value of a panic that the script asks for.
+type Panic string
+
+// strike panics, or returns the fault's error, if it has either.
+func (f *Fault) strike() error {
+	switch {
+	case f.Panic != "":
+		panic(Panic(f.Panic))
+	case f.Fatal:
+		return model.Fatal(errors.New(f.Error))
+	case f.Error != "":
+		return errors.New(f.Error)
+	}
+	return nil
+}
+
 func (f *Fault) fails() bool { return f.Error != "" || f.Panic != "" }
 
-// occasion names one making of a step.
+// occasion names one call.
 type occasion struct {
-	step   int
-	remake bool
+	step int
+	call Call
 }
 
 // mergeFaults lets several faults name one step. Their stalls add up.
 func mergeFaults(faults []Fault) map[occasion]Fault {
 	merged := make(map[occasion]Fault, len(faults))
 	for _, fault := range faults {
-		when := occasion{fault.Step, fault.Remake}
+		when := occasion{fault.Step, fault.In}
+		if when.call == "step" {
+			when.call = ""
+		}
 		earlier := merged[when]
 		merged[when] = Fault{
 			Error: cmp.Or(earlier.Error, fault.Error),

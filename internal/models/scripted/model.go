@@ -11,7 +11,7 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/internal/optional"
+	"github.com/worldtick/worldtick/internal/host"
 )
 
 // ErrCrashed is the cause of the loss that Crash reports.
@@ -64,6 +64,7 @@ func Wrap(inner model.Model, calls Calls, clk clock.Clock, source rand.Source) *
 // Describe implements model.Model.
 func (m *Model) Describe(ctx context.Context) (model.Info, error) {
 	info, err := m.inner.Describe(ctx)
+	info.MaxBatch = host.MaxBatch(m.inner, &info)
 	m.info = info
 	return info, err
 }
@@ -132,9 +133,16 @@ func (m *Model) Start(ctx context.Context, start model.Start) (model.Rollout, er
 	if start.Session == 0 && !m.EveryRollout {
 		return m.inner.Start(ctx, start)
 	}
-	life, deadline := m.present(), m.clock.Now().Add(m.calls.StartTime)
+	life, fault := m.present(), m.faults[occasion{start.Generation, Start}]
+	deadline := m.clock.Now().Add(m.calls.StartTime + fault.Stall)
 	if err := life.check(); err != nil {
 		return nil, err
+	}
+	if fault.fails() {
+		if err := m.wait(ctx, life, deadline); err != nil {
+			return nil, err
+		}
+		return nil, fault.strike()
 	}
 	inner, err := m.inner.Start(ctx, start)
 	if err != nil || inner == nil {
@@ -143,10 +151,7 @@ func (m *Model) Start(ctx context.Context, start model.Start) (model.Rollout, er
 	if err := m.wait(ctx, life, deadline); err != nil {
 		return nil, errors.Join(err, inner.Close())
 	}
-	parts := optional.PartsOf(inner)
-	r := &rollout{Rollout: inner, finisher: parts.Finisher, model: m, life: life}
-	parts.Finisher = r
-	return optional.Combine(r, parts), nil
+	return &rollout{Hooks: host.WithDefaults(&m.info, inner), model: m, life: life}, nil
 }
 
 // Close implements model.Model.

@@ -2,11 +2,12 @@ package scripted
 
 import (
 	"context"
-	"errors"
+	"slices"
 	"time"
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/host"
 )
 
 // Witness is a rollout that wants to see the input of a step that the script fails.
@@ -15,12 +16,12 @@ type Witness interface {
 }
 
 type rollout struct {
-	model.Rollout
-	finisher model.Finisher
-	model    *Model
-	life     *life
-	// rewound is set between a rewind and the step that follows it.
-	rewound bool
+	*host.Hooks
+	model *Model
+	life  *life
+	// latest is the latest step's index, and next the Call that the coming one is.
+	latest int
+	next   Call
 }
 
 // turn is one step under way.
@@ -35,14 +36,14 @@ type turn struct {
 
 func (r *rollout) begin(step *model.Step) *turn {
 	calls := &r.model.calls
-	t := &turn{rollout: r, step: *step, fault: r.model.faults[occasion{step.Index, r.rewound}], took: calls.StepTime}
+	t := &turn{rollout: r, step: *step, fault: r.model.faults[occasion{step.Index, r.next}], took: calls.StepTime}
 	switch {
 	case step.Index < len(calls.StepTimes):
 		t.took = calls.StepTimes[step.Index]
 	case calls.StepJitter > 0:
 		t.took += time.Duration(r.model.random.Int64N(int64(calls.StepJitter)))
 	}
-	r.rewound = false
+	r.latest, r.next = step.Index, ""
 	if witness, ok := r.Rollout.(Witness); ok && t.fault.fails() {
 		witness.Missed(step)
 	}
@@ -64,15 +65,47 @@ func (t *turn) paceEarlyFrames(ctx context.Context, began time.Time, took time.D
 }
 
 func (r *rollout) Step(ctx context.Context, step *model.Step) (model.Chunk, error) {
-	began, t := r.model.clock.Now(), r.begin(step)
-	took := t.took + t.fault.Stall
-	t.paceEarlyFrames(ctx, began, took)
-	var chunk model.Chunk
-	err := r.life.check()
-	if err == nil && !t.fault.fails() {
-		chunk, err = r.Rollout.Step(ctx, &t.step)
+	result := r.model.StepBatch(ctx, []model.Rollout{r}, []*model.Step{step})[0]
+	return result.Chunk, result.Err
+}
+
+// StepBatch implements model.Batcher. A batch takes its first step's time, and BatchTime for each further one.
+func (m *Model) StepBatch(ctx context.Context, rollouts []model.Rollout, steps []*model.Step) []model.Result {
+	began, took, turns := m.clock.Now(), time.Duration(0), make([]*turn, len(steps))
+	for i, step := range steps {
+		turns[i] = rollouts[i].(*rollout).begin(step)
+		if took += turns[i].fault.Stall; i > 0 && m.calls.BatchTime != nil {
+			took += *m.calls.BatchTime
+		} else {
+			took += turns[i].took
+		}
 	}
-	return t.finish(chunk, err, r.model.wait(ctx, r.life, began.Add(took)))
+	var inner []model.Rollout
+	var innerSteps []*model.Step
+	var places []int
+	results := make([]model.Result, len(steps))
+	for i, t := range turns {
+		t.paceEarlyFrames(ctx, began, took)
+		if results[i].Err = t.life.check(); results[i].Err == nil && !t.fault.fails() {
+			inner, innerSteps, places = append(inner, t.Rollout), append(innerSteps, &t.step), append(places, i)
+		}
+	}
+	if len(inner) > 0 {
+		for i, result := range host.StepBatch(ctx, m.inner, inner, innerSteps) {
+			results[places[i]] = result
+		}
+	}
+	cut := m.wait(ctx, turns[0].life, began.Add(took))
+	if i := slices.IndexFunc(turns, func(t *turn) bool { return t.fault.Panic != "" }); i >= 0 && cut == nil && results[i].Err == nil {
+		for _, result := range results {
+			release(&result.Chunk)
+		}
+		panic(Panic(turns[i].fault.Panic))
+	}
+	for i, t := range turns {
+		results[i].Chunk, results[i].Err = t.finish(results[i].Chunk, results[i].Err, cut)
+	}
+	return results
 }
 
 // finish applies the fault to what the inner model returned. cut is why the wait ended early.
@@ -83,12 +116,8 @@ func (t *turn) finish(chunk model.Chunk, err, cut error) (model.Chunk, error) {
 	case cut != nil:
 		release(&chunk)
 		return model.Chunk{}, cut
-	case t.fault.Panic != "":
-		panic(t.fault.Panic)
-	case t.fault.Fatal:
-		return chunk, model.Fatal(errors.New(t.fault.Error))
-	case t.fault.Error != "":
-		return chunk, errors.New(t.fault.Error)
+	case t.fault.fails():
+		return chunk, t.fault.strike()
 	case t.fault.Empty:
 		release(&chunk)
 		return model.Chunk{Fields: chunk.Fields, Stages: chunk.Stages}, nil
@@ -97,13 +126,25 @@ func (t *turn) finish(chunk model.Chunk, err, cut error) (model.Chunk, error) {
 }
 
 func (r *rollout) AfterFrames(ctx context.Context) error {
-	deadline := r.model.clock.Now().Add(r.model.calls.AfterTime)
-	if r.finisher != nil {
-		if err := r.finisher.AfterFrames(ctx); err != nil {
-			return err
-		}
+	return r.call(ctx, After, r.model.calls.AfterTime, r.Hooks.AfterFrames)
+}
+
+func (r *rollout) Rewind(ctx context.Context) error {
+	r.next = Remake
+	return r.call(ctx, Rewind, 0, r.Hooks.Rewind)
+}
+
+// call makes one of the calls that belong to the latest step.
+func (r *rollout) call(ctx context.Context, which Call, takes time.Duration, inner func(context.Context) error) error {
+	fault := r.model.faults[occasion{r.latest, which}]
+	deadline := r.model.clock.Now().Add(takes + fault.Stall)
+	if err := inner(ctx); err != nil {
+		return err
 	}
-	return r.model.wait(ctx, r.life, deadline)
+	if err := r.model.wait(ctx, r.life, deadline); err != nil {
+		return err
+	}
+	return fault.strike()
 }
 
 // countFrames returns 0 for a chunk that the runtime will refuse.

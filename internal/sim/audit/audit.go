@@ -1,6 +1,6 @@
 // Package audit checks the invariants of a run, and measures the server. It
 // keeps books of its own, from the calls that the model gets and the messages
-// that clients send, and holds the sessions' notes to them.
+// that clients send, and holds the sessions' notes to them and to package spec.
 package audit
 
 import (
@@ -8,14 +8,17 @@ import (
 	"maps"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/base/mark"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/meter"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/spec"
 	"github.com/worldtick/worldtick/internal/sim/trace"
 )
 
@@ -25,15 +28,17 @@ const (
 	QueueBounds    = "queue-bounds"
 	OneClose       = "one-close"
 	NoStepAfterEnd = "no-step-after-end"
-	NoReleaseLost  = "no-release-lost"
-	InputKept      = "input-kept"
+	NoReleaseLost  = spec.NoReleaseLost
+	InputKept      = spec.InputKept
 	Windows        = "windows"
 	RTPTime        = "rtp-time"
 	Pacing         = "pacing"
 	CacheOracle    = "cache-oracle"
-	Places         = "places"
+	Places         = spec.Places
 	Progress       = "progress"
-	Protocol       = "protocol"
+	Protocol       = spec.Protocol
+	Turns          = "turns"
+	Sound          = "sound"
 	NoPanic        = "no-panic"
 	NoLeak         = "no-leak"
 )
@@ -49,23 +54,41 @@ type Auditor struct {
 	failuresMu sync.Mutex
 	failures   []outcome.Failure
 
-	mu     sync.Mutex
-	info   model.Info
-	oracle Oracle
-	books  map[int]*book
+	mu      sync.Mutex
+	info    model.Info
+	world   spec.World
+	workers []*worker
+	books   map[int]*book
 	// live are the sessions that have not closed, oldest first.
 	live     []*book
 	sheet    meter.Sheet
 	displays []meter.Sample
-	calls    callLedger
+	// placesChangedAt is when a session last came or went.
+	placesChangedAt time.Duration
+	draining        bool
+	// leftLine is when each client last left the line.
+	leftLine map[string]time.Duration
+	// rolls of the cache have yet to be counted, which they are when a step ends.
+	rolls int
+	// lent counts the chunks whose memory has not been given back.
+	lent atomic.Int64
+	// gauges are the readings from before the run.
+	gauges map[*mark.Gauge]int64
 }
 
 // New returns an Auditor for a server's settings.
 func New(l *loop.Loop, log *trace.Log, server *scenario.Server) *Auditor {
-	return &Auditor{
+	a := &Auditor{
 		loop: l, log: log, config: server.Config, lateness: server.TimerLateness,
 		books: map[int]*book{}, sheet: meter.NewSheet(scenario.ServerMetrics),
+		leftLine: map[string]time.Duration{}, gauges: map[*mark.Gauge]int64{},
 	}
+	a.config.MaxSessions = max(a.config.MaxSessions, server.Workers)
+	a.world = spec.World{Config: &a.config, Info: &a.info, Lateness: a.lateness}
+	for _, gauge := range mark.Gauges() {
+		a.gauges[gauge] = gauge.Load()
+	}
+	return a
 }
 
 // Broke records a failure. Only the first of each rule is kept, since the rest tend to follow from it.
@@ -128,14 +151,27 @@ func (a *Auditor) Read() meter.Sheet {
 func (a *Auditor) Cached(_ int, rolled, mismatch bool) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	if rolled && a.calls.running { // which a warm-up does not set
-		a.calls.rolls++
+	if rolled {
+		a.rolls++
 	}
 	if mismatch {
 		a.count("cache_mismatches", 1)
 		a.Broke(CacheOracle, "after a step the cache showed other tokens than a plain list kept beside it")
 	}
 }
+
+// Drain says that the server is being told to shut down.
+func (a *Auditor) Drain() {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.draining = true
+	for _, b := range a.live {
+		b.spec.Drain(a.loop.Now() - b.origin)
+	}
+}
+
+// Stop says that the server is being stopped.
+func (a *Auditor) Stop() { a.locked(func() { a.world.Stopping = true }) }
 
 func (a *Auditor) count(metric string, amount int) { a.sheet.Add(metric, amount, a.loop.Now()) }
 

@@ -2,17 +2,20 @@ package audit
 
 import (
 	"fmt"
-	"math"
 	"slices"
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/meter"
+	"github.com/worldtick/worldtick/internal/sim/spec"
 )
 
 // ParkLanes is the first of the lanes in which sessions wait for their turn.
 const ParkLanes = loop.Lane(1 << 16)
+
+// spotGrace is how long a spot in line is kept for one who has left it.
+const spotGrace = 30 * time.Second
 
 // book is what the Auditor knows of one session. Its times count from the start of the run.
 type book struct {
@@ -22,19 +25,27 @@ type book struct {
 	name, client string
 	origin       time.Duration
 
-	waiting, placed, connected, everConnected, closed bool
-	// asked is set once the player has asked for frames, and resting once they have all played.
-	asked, resting bool
-	// resumable is set once a client has offered the session's token.
-	resumable bool
-	// heardAt is the latest sign of the player, and activeAt of the session.
-	heardAt, activeAt time.Duration
+	spec *spec.Session
+
+	waiting, placed, connected, closed bool
+	// resting is set once the rollout's frames have all played.
+	resting bool
+	// position is in the line. cameBack is set if its client may have had a spot kept there.
+	position int
+	cameBack bool
+	worker   *worker
+	// activeAt is when the session last did something for the model or the picture.
+	connectedAt, activeAt time.Duration
+	// failures counts the calls into the model that have not ended well.
+	failures int
+	// held is how many keys the session says are down.
+	held   int
+	outbox *Outbox
 
 	generation int
 	// rollouts are by generation.
 	rollouts map[int]*rollout
 	steps    stepLedger
-	inputs   inputLedger
 	frames   frameLedger
 }
 
@@ -57,7 +68,10 @@ func (a *Auditor) Observe(note *session.Note) {
 		b.broke(OneClose, "went on after it had closed, with %q", note.Kind)
 		return
 	}
-	b.checkReleases()
+	asked := b.spec.Asked()
+	if b.spec.Observe(note); !asked {
+		b.activeAt = b.loop.Now()
+	}
 	b.enter(note)
 }
 
@@ -65,9 +79,16 @@ func (a *Auditor) open(note *session.Note) *book {
 	origin := a.loop.Since(note.Origin)
 	b := &book{
 		Auditor: a, id: note.Session, name: fmt.Sprintf("session %d", note.Session), client: note.Label,
-		origin: origin, heardAt: origin, rollouts: map[int]*rollout{},
+		origin: origin, rollouts: map[int]*rollout{},
 	}
+	b.spec = spec.New(&a.world, b.broke)
+	if a.draining {
+		b.spec.Drain(0)
+	}
+	left := a.leftLine[b.client]
+	b.cameBack = left > 0 && origin <= left+spotGrace
 	a.books[b.id], a.live = b, append(a.live, b)
+	a.world.Full = len(a.live) >= a.config.MaxSessions+a.config.MaxWaiting || a.hasLostAWorker()
 	return b
 }
 
@@ -77,12 +98,13 @@ func (b *book) broke(rule, format string, args ...any) {
 
 func (b *book) enter(note *session.Note) {
 	switch note.Kind {
-	case session.Received:
+	case session.Sent:
+	case session.Received, session.Ignored:
 		b.receive(note.Message)
 	case session.Accepted:
-		b.accept(note)
+		b.setHeld(note.Held)
 	case session.Rejected:
-		b.reject(note.Text)
+		b.count("inputs_rejected", 1)
 	case session.Displayed:
 		b.displays = append(b.displays, meter.Sample{Took: note.Display.Latency, At: b.loop.Now()})
 	default:
@@ -94,20 +116,20 @@ func (b *book) enter(note *session.Note) {
 func (b *book) enterActivity(note *session.Note) {
 	switch note.Kind {
 	case session.Waiting:
+		b.position = note.Position
 		b.setWaiting(true)
 	case session.Placed:
-		b.takePlace()
+		b.takePlace(note)
 	case session.Connected:
-		b.connected, b.everConnected, b.heardAt = true, true, b.activeAt
+		b.connected, b.connectedAt = true, b.activeAt
 	case session.Detached:
-		b.connected, b.heardAt = false, b.activeAt
-		b.checkAllReleased("lost its player")
+		b.connected = false
 	case session.Played:
 		b.play(note)
 	case session.Reset:
 		b.count("resets", 1)
 		delete(b.rollouts, b.generation)
-		b.generation, b.asked, b.resting, b.steps = b.generation+1, true, false, stepLedger{}
+		b.generation, b.resting, b.steps = b.generation+1, false, stepLedger{}
 	case session.Completed:
 		b.complete()
 	case session.Closed:
@@ -126,9 +148,16 @@ func (b *book) setWaiting(waiting bool) {
 	b.waiting = waiting
 }
 
-func (b *book) takePlace() {
+func (b *book) setHeld(keys []string) {
+	b.count("keys_held", len(keys)-b.held)
+	b.held = len(keys)
+}
+
+func (b *book) takePlace(note *session.Note) {
+	b.worker = b.workers[note.Worker]
+	b.checkWorkerChoice()
 	b.setWaiting(false)
-	b.placed = true
+	b.placed, b.placesChangedAt = true, b.loop.Now()
 	b.count("sessions_opened", 1)
 	b.count("sessions_active", 1)
 	if active := int(b.sheet["sessions_active"].Value); active > b.config.MaxSessions {
@@ -138,7 +167,6 @@ func (b *book) takePlace() {
 
 func (b *book) complete() {
 	b.resting = true
-	b.inputs.takeBefore(math.MaxInt64)
 	switch r := b.rollouts[b.generation]; {
 	case r == nil || !r.complete:
 		b.broke(OneClose, "completed while its rollout had more to make")
@@ -148,21 +176,36 @@ func (b *book) complete() {
 }
 
 func (b *book) close(note *session.Note) {
-	b.checkAllReleased("closed")
 	b.setHeld(note.Held)
-	if quiet := b.loop.Now() - b.heardAt; note.Text == "timeout" && b.connected && quiet < b.config.SilenceTimeout {
-		b.broke(Places, "timed out %v after a message, and silence_timeout is %v", quiet, b.config.SilenceTimeout)
+	if note.Text == "model_failed" && !b.modelFailed() {
+		b.broke(OneClose, "closed with model_failed, though its calls went well and its worker is up")
 	}
 	if note.Text == "completed" && !b.resting {
 		b.complete()
 	}
-	b.closed = true
+	if b.waiting {
+		b.leftLine[b.client] = b.loop.Now()
+	}
+	b.closed, b.placesChangedAt = true, b.loop.Now()
 	b.setWaiting(false)
 	if b.placed {
 		b.count("sessions_closed", 1)
 		b.count("sessions_active", -1)
 	}
 	b.live = slices.DeleteFunc(b.live, func(other *book) bool { return other == b })
-	b.rollouts, b.inputs = map[int]*rollout{}, inputLedger{}
+	b.rollouts = map[int]*rollout{}
+	b.world.Full = b.world.Full && (len(b.live) >= b.config.MaxSessions+b.config.MaxWaiting || b.hasLostAWorker())
 	b.loop.After(keepFrames, ParkLanes+loop.Lane(b.id), func() { b.locked(func() { b.frames.played = nil }) })
+}
+
+// modelFailed reports whether the model has given a session any cause to end.
+func (b *book) modelFailed() bool {
+	if _, trusted := b.workers[0].oracle.(*PatternOracle); !trusted {
+		return true // Any other may have broken the contract.
+	}
+	return b.placed && (b.failures > 0 || b.worker.lostAt > b.origin || b.worker.running)
+}
+
+func (a *Auditor) hasLostAWorker() bool {
+	return slices.ContainsFunc(a.workers, func(w *worker) bool { return w.lostAt > 0 })
 }

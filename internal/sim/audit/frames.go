@@ -3,6 +3,8 @@ package audit
 import (
 	"errors"
 	"fmt"
+	"math"
+	"slices"
 	"sort"
 	"time"
 
@@ -22,6 +24,33 @@ const (
 type drawn struct {
 	Drawing
 	at time.Duration
+	// It is this frame of that making of that step.
+	step, remade, index int
+}
+
+// add books a frame. A remade one stands by until the session says that it replaces the older.
+func (r *rollout) add(frame drawn) {
+	if frame.remade > 0 && frame.index < r.most {
+		r.remade = append(r.remade, frame)
+		return
+	}
+	r.unplayed, r.most = append(r.unplayed, frame), frame.index+1
+}
+
+// replace takes a session's word that remade frames have taken the places of queued ones.
+func (b *book) replace(note *session.Note) {
+	r, replaced := b.rollouts[b.generation], 0
+	for _, frame := range r.remade {
+		place := slices.IndexFunc(r.unplayed, func(old drawn) bool { return old.step == frame.step && old.index == frame.index })
+		if place >= 0 && frame.index >= note.Index && frame.index < note.Index+note.Frames {
+			frame.at = r.unplayed[place].at
+			r.unplayed[place] = frame
+			replaced++
+		}
+	}
+	if replaced != note.Frames {
+		b.broke(FramesInOrder, "replaced %d frames of step %d, and only %d were remade and still to play", note.Frames, note.Step, replaced)
+	}
 }
 
 // frameLedger follows a session's playout.
@@ -43,6 +72,19 @@ type played struct {
 	seq    uint32
 }
 
+// at returns the frame that played at an RTP time, or nil.
+func (l *frameLedger) at(rtp uint32) *played {
+	frames := l.played
+	i := len(frames) - 1 // on a quick link, the latest
+	if i < 0 || frames[i].rtp != rtp {
+		i = sort.Search(len(frames), func(i int) bool { return int32(frames[i].rtp-rtp) >= 0 })
+	}
+	if i == len(frames) || frames[i].rtp != rtp {
+		return nil
+	}
+	return &frames[i]
+}
+
 func (b *book) play(note *session.Note) {
 	ledger, r := &b.frames, b.rollouts[b.generation]
 	b.count("frames_played", 1)
@@ -55,6 +97,9 @@ func (b *book) play(note *session.Note) {
 	}
 	frame := r.unplayed[0]
 	r.unplayed = r.unplayed[1:]
+	if frame.step != note.Step || frame.remade != note.Remade || frame.index != note.Index {
+		b.broke(FramesInOrder, "played frame %d of step %d, and frame %d of step %d was next", note.Index, note.Step, frame.index, frame.step)
+	}
 	if note.QueueDepth > r.capacity || note.QueueCapacity != r.capacity {
 		b.broke(QueueBounds, "has %d frames in a queue of %d, and a steady output chunk has %d", note.QueueDepth, note.QueueCapacity, r.capacity)
 	}
@@ -102,6 +147,8 @@ type Verdict struct {
 	Number int64
 	// Seq is that of the latest keydown that it reflects.
 	Seq uint32
+	// Beep is set if the model marked it with a sound.
+	Beep bool
 	// Wrong says how it differs from what the model drew.
 	Wrong error
 }
@@ -111,22 +158,46 @@ type Verdict struct {
 func (a *Auditor) Judge(sessionID int, rtp uint32, picture *media.I420, exact bool) Verdict {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	var frames []played
+	var frame *played
 	if b := a.books[sessionID]; b != nil {
-		frames = b.frames.played
+		frame = b.frames.at(rtp)
 	}
-	i := len(frames) - 1 // on a quick link, the latest
-	if i < 0 || frames[i].rtp != rtp {
-		i = sort.Search(len(frames), func(i int) bool { return int32(frames[i].rtp-rtp) >= 0 })
-	}
-	if i == len(frames) || frames[i].rtp != rtp {
+	if frame == nil {
 		a.Broke(RTPTime, "a viewer got a frame with RTP time %d, at which session %d played none", rtp, sessionID)
 		return Verdict{Number: -1, Wrong: errors.New("the session played no such frame")}
 	}
-	frame := frames[i]
 	if width, height := a.info.Width, a.info.Height; picture.Width != width+width%2 || picture.Height != height+height%2 {
-		return Verdict{frame.number, frame.seq, fmt.Errorf("it is %dx%d, and the model drew %dx%d", picture.Width, picture.Height, width, height)}
+		return Verdict{Number: frame.number, Seq: frame.seq, Wrong: fmt.Errorf("it is %dx%d, and the model drew %dx%d", picture.Width, picture.Height, width, height)}
 	}
 	seq, wrong := frame.Check(picture, exact, frame.seq)
-	return Verdict{frame.number, seq, wrong}
+	return Verdict{Number: frame.number, Seq: seq, Beep: frame.beeps(), Wrong: wrong}
+}
+
+func (p *played) beeps() bool {
+	frame, stamped := p.Drawing.(*stamped)
+	return stamped && frame.stamp.Beep
+}
+
+// Hear checks the sound that came with a frame, in core fidelity.
+func (a *Auditor) Hear(sessionID int, rtp uint32, samples []float32) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	format, b := a.info.Audio, a.books[sessionID]
+	if format.Rate == 0 || b == nil {
+		return
+	}
+	if share := float64(format.Rate) / a.info.Rate.Float(); math.Abs(float64(len(samples))/float64(format.Channels)-share) >= 1 {
+		b.broke(Sound, "gave a frame %d samples in %d channels, and its share is %.1f in each", len(samples), format.Channels, share)
+	}
+	frame := b.frames.at(rtp)
+	if _, known := b.workers[0].oracle.(*PatternOracle); !known || frame == nil {
+		return
+	}
+	// The pattern's beep fills its frame, give or take a sample at each end.
+	const edge, probe = 4, 8
+	sounds := func(sample float32) bool { return sample != 0 }
+	if len(samples) > 2*(edge+probe) &&
+		(slices.ContainsFunc(samples[edge:][:probe], sounds) != frame.beeps() || slices.ContainsFunc(samples[len(samples)-edge-probe:][:probe], sounds) != frame.beeps()) {
+		b.broke(Sound, "played frame %d with the sound of another", frame.number)
+	}
 }

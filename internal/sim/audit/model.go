@@ -5,237 +5,161 @@ import (
 	"runtime/debug"
 	"slices"
 	"strings"
-	"sync/atomic"
 	"time"
 
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/core/timeline"
-	"github.com/worldtick/worldtick/internal/optional"
+	"github.com/worldtick/worldtick/internal/host"
+	"github.com/worldtick/worldtick/internal/models/scripted"
 )
 
-// callLedger follows the calls into the model.
-type callLedger struct {
+// worker wraps one replica of the model, and follows the calls into it. The Auditor's lock guards it.
+type worker struct {
+	model.Model
+	auditor *Auditor
+	oracle  Oracle
+	// declared belongs to the worker's thread.
+	declared model.Info
+
 	running bool
 	// idleAt is when the latest call returned.
 	idleAt           time.Duration
 	rollouts, closes int
-	// rolls of the cache count once their step has ended.
-	rolls int
-	// lent counts the chunks whose memory has not been given back.
-	lent atomic.Int64
+	// lostAt is when the model was last lost, or 0.
+	lostAt time.Duration
+	// remade is the rollout of the latest turn, if that was a remake.
+	remade *rollout
 }
 
-// Watch returns the model with every call to it checked.
+// Watch returns the model with every call to it checked. Call it once for each worker, in order.
 func (a *Auditor) Watch(inner model.Model, oracle Oracle) model.Model {
-	a.oracle = oracle
-	return watchedModel{inner, a}
+	w := &worker{Model: inner, auditor: a, oracle: oracle}
+	if _, checksCache := oracle.(*PatternOracle); !checksCache {
+		delete(a.sheet, "cache_rolls")
+		delete(a.sheet, "cache_mismatches")
+	}
+	a.workers = append(a.workers, w)
+	return w
 }
 
-type watchedModel struct {
-	model.Model
-	auditor *Auditor
+// Crashed says that a worker has been killed.
+func (a *Auditor) Crashed(worker int) {
+	a.locked(func() { a.workers[worker].lostAt = a.loop.Now() + 1 })
 }
 
 // call marks the start of a call into the model, and returns what to defer to mark its end.
-func (a *Auditor) call() (end func()) {
+func (w *worker) call() (end func()) {
+	a := w.auditor
 	a.locked(func() {
-		if a.calls.running || a.calls.closes > 0 {
+		if w.running || w.closes > 0 {
 			a.Broke(NoStepAfterEnd, "the model was called during another call, or after its Close")
 		}
-		a.calls.running, a.calls.rolls = true, 0
+		w.running = true
 	})
 	return func() {
-		a.locked(func() { a.calls.running, a.calls.idleAt = false, a.loop.Now() })
-		// The runtime survives a panic, but only the pattern's are part of a script.
-		if _, scripted := a.oracle.(*PatternOracle); scripted {
-			return
-		}
+		a.locked(func() { w.running, w.idleAt = false, a.loop.Now() })
 		if value := recover(); value != nil {
-			a.Broke(NoPanic, "the model panicked: %v\n%s", value, panicSite())
+			if _, planned := value.(scripted.Panic); !planned {
+				a.Broke(NoPanic, "the model panicked: %v\n%s", value, panicSite())
+			}
 			panic(value)
 		}
 	}
 }
 
-// panicSite returns the calls between the Auditor and a panic that is being recovered.
+// panicSite returns the calls between the runtime and a panic that is being recovered.
 func panicSite() string {
 	_, stack, _ := strings.Cut(string(debug.Stack()), "\npanic(")
 	lines := strings.Split(stack, "\n")[2:]
-	ours := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "/internal/sim/audit.") })
+	ours := slices.IndexFunc(lines, func(line string) bool { return strings.HasPrefix(line, "github.com/worldtick/worldtick/internal/") })
 	return strings.Join(lines[:max(ours, 0)], "\n")
 }
 
-func (m watchedModel) Describe(ctx context.Context) (model.Info, error) {
-	info, err := m.Model.Describe(ctx)
-	m.auditor.locked(func() { m.auditor.info = info })
+func (w *worker) Describe(ctx context.Context) (model.Info, error) {
+	info, err := w.Model.Describe(ctx)
+	info.MaxBatch = host.MaxBatch(w.Model, &info)
+	if w.declared = info; err == nil {
+		w.auditor.locked(func() { w.auditor.info = info })
+	}
 	return info, err
 }
 
-func (m watchedModel) Close() error {
-	a := m.auditor
-	a.locked(func() {
-		if a.calls.closes++; a.calls.rollouts > 0 {
-			a.Broke(OneClose, "the model was closed with %d rollouts still open", a.calls.rollouts)
+func (w *worker) Load(ctx context.Context) error {
+	w.auditor.locked(func() {
+		if w.rollouts > 0 {
+			w.auditor.Broke(OneClose, "the model was loaded again with %d rollouts still open", w.rollouts)
 		}
 	})
-	return m.Model.Close()
+	return w.Model.Load(ctx)
 }
 
-func (m watchedModel) Start(ctx context.Context, start model.Start) (model.Rollout, error) {
-	a := m.auditor
-	if start.Session == 0 {
-		return m.Model.Start(ctx, start) // a warm-up, before the run begins
+// Lost implements model.Watched.
+func (w *worker) Lost() <-chan error {
+	if watched, ok := w.Model.(model.Watched); ok {
+		return watched.Lost()
 	}
-	defer a.call()()
-	inner, err := m.Model.Start(ctx, start)
+	return nil
+}
+
+func (w *worker) Close() error {
+	w.auditor.locked(func() {
+		if w.closes++; w.rollouts > 0 {
+			w.auditor.Broke(OneClose, "the model was closed with %d rollouts still open", w.rollouts)
+		}
+	})
+	return w.Model.Close()
+}
+
+func (w *worker) Start(ctx context.Context, start model.Start) (model.Rollout, error) {
+	a := w.auditor
+	if start.Session == 0 {
+		return w.Model.Start(ctx, start) // a warm-up
+	}
+	defer w.call()()
+	var b *book
+	a.locked(func() {
+		if b, w.remade = a.books[start.Session], nil; b.worker != w {
+			b.broke(Places, "started a rollout on another worker than its own")
+		}
+		b.spec.Starts(&start)
+		a.rolls = 0  // those of a warm-up
+		b.failures++ // until it returns, since it may panic
+	})
+	inner, err := w.Model.Start(ctx, start)
 	if err != nil || inner == nil {
 		return inner, err
 	}
-	parts := optional.PartsOf(inner)
-	r := &rollout{inner: inner, parts: parts, tailored: parts.Tailor != nil}
+	r := &rollout{Hooks: host.WithDefaults(&w.declared, inner), book: b, worker: w}
 	a.locked(func() {
-		r.book, r.prompt = a.books[start.Session], a.info.Input.BasePrompt
-		r.book.rollouts[start.Generation] = r
-		if a.calls.rollouts++; a.calls.rollouts > a.config.MaxSessions {
-			a.Broke(Places, "the model holds %d rollouts, and max_sessions is %d", a.calls.rollouts, a.config.MaxSessions)
+		b.rollouts[start.Generation] = r
+		b.failures--
+		if w.rollouts++; w.rollouts > min(a.config.MaxSessions, max(a.info.MaxRollouts, 1)) {
+			a.Broke(Places, "a worker holds %d rollouts, with max_sessions %d and max_rollouts %d", w.rollouts, a.config.MaxSessions, a.info.MaxRollouts)
 		}
 	})
-	if parts.Finisher != nil {
-		parts.Finisher = r
-	}
-	if parts.Flusher != nil {
-		parts.Flusher = r
-	}
-	return optional.Combine(r, parts), nil
+	return r, nil
 }
 
-// rollout wraps one of the model's. The Auditor's lock guards its fields.
-type rollout struct {
-	book     *book
-	inner    model.Rollout
-	parts    optional.Parts
-	tailored bool
-
-	// The next step's shape, with the fallbacks worked out apart from the runtime.
-	frames, inputFrames, capacity int
-	inputRate                     timeline.Rate
-
-	// requested counts the steps that the session has announced, and attempts those that came.
-	requested, attempts      int
-	failures                 int
-	complete, ruined, closed bool
-	// prompt is the latest that a step took without failing.
-	prompt   string
-	unplayed []drawn
-}
-
-func (r *rollout) Next() (int, bool) {
-	frames, more := r.inner.Next()
-	info := r.book.Info()
-	inputFrames, inputRate, capacity := frames, info.Rate, info.Frames
-	if r.parts.Counter != nil && more {
-		inputFrames = r.parts.Counter.NextInputFrames()
+// StepBatch implements model.Batcher. A step on its own comes this way too.
+func (w *worker) StepBatch(ctx context.Context, rollouts []model.Rollout, steps []*model.Step) []model.Result {
+	defer w.call()()
+	a := w.auditor
+	turn, inner, watched := make([]*rollout, len(steps)), make([]model.Rollout, len(steps)), make([]*model.Step, len(steps))
+	for i, step := range steps {
+		r := rollouts[i].(*rollout)
+		turn[i], inner[i], watched[i] = r, r.Rollout, new(*step)
+		watched[i].Emit = func(early model.Chunk) error { return step.Emit(r.handOver(early)) }
 	}
-	if r.parts.Rater != nil {
-		inputRate = r.parts.Rater.InputRate()
-	}
-	if r.parts.Sizer != nil {
-		capacity = r.parts.Sizer.SteadyOutputFrames()
-	}
-	r.book.locked(func() {
-		r.frames, r.inputFrames, r.inputRate, r.capacity, r.complete = frames, inputFrames, inputRate, capacity, !more
-	})
-	return frames, more
-}
-
-func (r *rollout) Step(ctx context.Context, step *model.Step) (model.Chunk, error) {
-	defer r.book.call()()
-	r.book.locked(func() { r.beginStep(step) })
-	watched := *step
-	watched.Emit = func(early model.Chunk) error { return step.Emit(r.handOver(early)) }
-	chunk, err := r.inner.Step(ctx, &watched)
-	if err != nil {
-		r.book.locked(func() { r.ruined = model.IsFatal(err) })
-		return chunk, err
-	}
-	r.book.locked(func() {
-		r.failures, r.prompt = 0, step.Input.Prompt
-		if r.book.calls.rolls > 0 {
-			r.book.count("cache_rolls", r.book.calls.rolls)
-		}
-	})
-	return r.handOver(chunk), nil
-}
-
-func (r *rollout) beginStep(step *model.Step) {
-	b := r.book
-	r.attempts++
-	switch {
-	case r.closed || r.complete:
-		b.broke(NoStepAfterEnd, "stepped a rollout that was complete or closed")
-	case r.ruined:
-		b.broke(NoStepAfterEnd, "stepped a rollout again after a fatal error")
-	case r.failures >= b.config.MaxStepFailures:
-		b.broke(NoStepAfterEnd, "stepped again after %d failures in a row", r.failures)
-	case r.attempts > r.requested:
-		b.broke(NoStepAfterEnd, "made a step that it had not announced")
-	case step.Frames != r.frames:
-		b.broke(Windows, "asked for %d frames, and the rollout's next step has %d", step.Frames, r.frames)
-	case !r.tailored && step.Input.PromptChanged != (step.Input.Prompt != r.prompt):
-		b.broke(InputKept, "gave step %d the prompt %q after %q, and PromptChanged is %v",
-			step.Index, step.Input.Prompt, r.prompt, step.Input.PromptChanged)
-	}
-	r.failures++ // until it returns, since it may panic
-}
-
-// handOver books a chunk's frames, and watches for its release.
-func (r *rollout) handOver(chunk model.Chunk) model.Chunk {
-	a := r.book.Auditor
-	drawings, now := a.oracle.Drawings(&chunk), a.loop.Now()
 	a.locked(func() {
-		r.unplayed = slices.Grow(r.unplayed, len(drawings))
-		for _, drawing := range drawings {
-			r.unplayed = append(r.unplayed, drawn{drawing, now})
+		w.checkTurn(turn)
+		for i, r := range turn {
+			r.beginStep(steps[i])
 		}
 	})
-	if release := chunk.Release; release != nil {
-		a.calls.lent.Add(1)
-		var released atomic.Bool
-		chunk.Release = func() {
-			if released.Swap(true) {
-				r.book.broke(OneClose, "released a chunk twice")
-				return
-			}
-			a.calls.lent.Add(-1)
-			release()
+	results := host.StepBatch(ctx, w.Model, inner, watched)
+	for i, r := range turn {
+		if a.locked(func() { r.endStep(results[i].Err) }); results[i].Err == nil {
+			results[i].Chunk = r.handOver(results[i].Chunk)
 		}
 	}
-	return chunk
-}
-
-func (r *rollout) AfterFrames(ctx context.Context) error {
-	defer r.book.call()()
-	return r.parts.Finisher.AfterFrames(ctx)
-}
-
-func (r *rollout) Flush(ctx context.Context) (model.Chunk, error) {
-	defer r.book.call()()
-	chunk, err := r.parts.Flusher.Flush(ctx)
-	if err == nil {
-		chunk = r.handOver(chunk)
-	}
-	return chunk, err
-}
-
-func (r *rollout) Close() error {
-	defer r.book.call()()
-	r.book.locked(func() {
-		if r.closed {
-			r.book.broke(OneClose, "closed its rollout twice")
-			return
-		}
-		r.closed = true
-		r.book.calls.rollouts--
-	})
-	return r.inner.Close()
+	return results
 }

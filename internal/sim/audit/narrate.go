@@ -18,6 +18,10 @@ func (b *book) narrate(note *session.Note) {
 	case session.Waiting:
 		tell("waits at position %d for %s", note.Position, note.Label)
 	case session.Placed:
+		if len(b.workers) > 1 {
+			tell("takes a place for %s on worker %d", note.Label, note.Worker)
+			return
+		}
 		tell("takes a place for %s", note.Label)
 	case session.Connected:
 		tell("has its player")
@@ -28,9 +32,15 @@ func (b *book) narrate(note *session.Note) {
 	case session.Skipped:
 		tell("skips %v of input time", rounded(note.Took))
 	case session.Stepping:
+		if note.Remade > 0 {
+			tell("makes step %d again from frame %d, on %s", note.Step, note.Index, b.describe(note.Sample))
+			return
+		}
 		tell("begins step %d on %s", note.Step, b.describe(note.Sample))
+	case session.Replaced:
+		tell("replaces %d frames of step %d", note.Frames, note.Step)
 	case session.Stepped:
-		tell("ends step %d with %d frames%s", note.Step, note.Frames, waited(note.Waited))
+		tell("ends step %d with %d frames%s%s", note.Step, note.Frames, together(note.Together), waited(note.Waited))
 	case session.StepFailed:
 		tell("fails step %d: %s", note.Step, trace.Quote(note.Text))
 	case session.Reset:
@@ -78,6 +88,13 @@ func (b *book) describe(sample *input.Sample) string {
 		text.WriteString(", prompt " + cmp.Or(sample.Event, "cleared"))
 	}
 	return text.String()
+}
+
+func together(steps int) string {
+	if steps < 2 {
+		return ""
+	}
+	return fmt.Sprintf(" in a batch of %d", steps)
 }
 
 func waited(d time.Duration) string {

@@ -167,10 +167,13 @@ func thumbnailOf(picture *media.I420) []byte {
 		height := len(plane) / width
 		var sums, counts [side * side]int
 		for y := range height {
-			for x, level := range plane[y*width:][:width] {
-				cell := y*side/height*side + x*side/width
-				sums[cell] += int(level)
-				counts[cell]++
+			for column := range side {
+				cell, run := y*side/height*side+column, plane[y*width+column*width/side:y*width+(column+1)*width/side]
+				sum := 0
+				for _, level := range run {
+					sum += int(level)
+				}
+				sums[cell], counts[cell] = sums[cell]+sum, counts[cell]+len(run)
 			}
 		}
 		for cell, sum := range sums {

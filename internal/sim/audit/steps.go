@@ -1,6 +1,8 @@
 package audit
 
 import (
+	"slices"
+
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/session"
 )
@@ -11,6 +13,8 @@ type stepLedger struct {
 	// window is the latest step's, and skipped is set if the clock has jumped since.
 	window  input.Window
 	skipped bool
+	// from is the first frame that the latest remake is for.
+	from int
 }
 
 func (b *book) enterStep(note *session.Note) {
@@ -23,7 +27,12 @@ func (b *book) enterStep(note *session.Note) {
 		b.steps.skipped = true
 	case session.Stepping:
 		b.beginStep(note)
+	case session.Replaced:
+		b.replace(note)
 	case session.Stepped:
+		if b.checkReport(note); note.Remade > 0 {
+			return
+		}
 		b.count("steps", 1)
 		b.count("input_frames", note.Sample.Window.Frames)
 		b.count("output_frames", note.Frames)
@@ -39,15 +48,41 @@ func (b *book) beginStep(note *session.Note) {
 	case r == nil || !b.placed:
 		b.broke(NoStepAfterEnd, "began a step with no place or no rollout")
 		return
-	case !b.asked && !b.info.AutoStart:
-		b.broke(Protocol, "began a step before its player had sent any input")
-	case len(r.unplayed) > r.capacity:
+	case len(r.unplayed) > r.capacity && note.Remade == 0:
 		b.broke(QueueBounds, "began a step with %d frames waiting to play; a queue of %d must hold the model back", len(r.unplayed), r.capacity)
 	}
-	r.requested++
+	r.announced = &announcement{note.Step, note.Remade, note.Frames, b.loop.Now()}
+	if note.Remade > 0 {
+		if b.steps.from = note.Index; note.Step != b.steps.attempts-1 || note.Sample.Window != b.steps.window {
+			b.broke(Windows, "made step %d again, which is not its latest or has another window", note.Step)
+		}
+		return
+	}
+	if last := &r.step; last.remade > 0 && b.isForeseeable(r) && note.Lag > 0 && last.began < b.origin+note.Sample.Window.End() && last.ended > b.origin+note.Sample.Window.End() {
+		b.broke(Turns, "began step %d %v late, because of a remake", note.Step, note.Lag)
+	}
 	b.checkWindow(note, r)
-	b.checkSample(note, r)
 	b.steps = stepLedger{attempts: b.steps.attempts + 1, window: note.Sample.Window}
+}
+
+// checkReport holds what a session says of a step to the call that the model got.
+func (b *book) checkReport(note *session.Note) {
+	r := b.rollouts[b.generation]
+	if r == nil {
+		return
+	}
+	step := &r.step
+	if note.Took != step.ended-step.began && step.remade == 0 || note.Waited != step.waited && step.remade == 0 || note.Frames > step.frames {
+		b.broke(Windows, "says that step %d waited %v, took %v and made %d frames; it was %v, %v and %d",
+			note.Step, note.Waited, note.Took, note.Frames, step.waited, step.ended-step.began, step.frames)
+	}
+	// What was not replaced must have played, or come before the new input.
+	stale := slices.IndexFunc(r.unplayed, func(old drawn) bool {
+		return old.step == note.Step && old.remade < note.Remade && old.index >= b.steps.from && old.index < note.Frames
+	})
+	if stale >= 0 {
+		b.broke(FramesInOrder, "kept frame %d of step %d, which it had made again in time", r.unplayed[stale].index, note.Step)
+	}
 }
 
 func (b *book) checkWindow(note *session.Note, r *rollout) {
@@ -59,12 +94,14 @@ func (b *book) checkWindow(note *session.Note, r *rollout) {
 	case window.Frames != r.inputFrames || window.Rate != r.inputRate || len(note.Sample.FrameTimes) != r.inputFrames:
 		b.broke(Windows, "sampled %d input frames at %v a second, and the rollout asks for %d at %v",
 			window.Frames, window.Rate, r.inputFrames, r.inputRate)
+	case note.Frames != r.frames:
+		b.broke(Windows, "asked for %d frames, and the rollout's next step has %d", note.Frames, r.frames)
 	case age < 0:
 		b.broke(Windows, "sampled a window %v before its end", -age)
 	case age > window.End()-window.Start():
 		b.broke(Windows, "sampled a window that ended %v ago, more than its own length; the clock must jump", age)
-	case b.steps.attempts < 2:
-		// The first two windows are back-dated.
+	case b.steps.attempts < 2 || note.Early > 0 && b.info.MaxBatch > 1:
+		// The first two windows are back-dated, and so is one that joins a batch.
 	case window.Start() < previous.End() || window.Start() > previous.End() && !b.steps.skipped:
 		b.broke(Windows, "began a window %v from the end of the one before", window.Start()-previous.End())
 	}

@@ -1,13 +1,15 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/base/mark"
 )
 
-// slack covers what the Auditor cannot see, such as messages dropped in a flood.
+// slack is how long a session may rest beyond its chunk and its window.
 const slack = 1100 * time.Millisecond
 
 // Sweep looks for what should have happened by now and has not. Call it from
@@ -19,50 +21,67 @@ func (a *Auditor) Sweep(status session.Status) {
 	switch {
 	case status.Active != active || status.Waiting != waiting:
 		a.Broke(Places, "the manager counts %d places in use and %d waiting, and there are %d and %d", status.Active, status.Waiting, active, waiting)
-	case waiting > a.config.MaxWaiting:
+	case waiting > a.config.MaxWaiting && !slices.ContainsFunc(a.live, func(b *book) bool { return b.cameBack }):
 		a.Broke(QueueBounds, "%d sessions are waiting, and max_waiting is %d", waiting, a.config.MaxWaiting)
-	case waiting > 0 && active < a.config.MaxSessions:
+	case waiting > 0 && active < a.config.MaxSessions && a.allUp(status):
 		a.Broke(Places, "%d sessions are waiting while a place is free", waiting)
-	case a.calls.rollouts > active && !a.calls.running:
-		a.Broke(OneClose, "the model holds %d rollouts for %d sessions", a.calls.rollouts, active)
 	}
-	if first := slices.IndexFunc(a.live, func(b *book) bool { return b.waiting }); first >= 0 {
-		if jumper := slices.IndexFunc(a.live[first:], func(b *book) bool { return b.placed }); jumper >= 0 {
-			a.live[first+jumper].broke(Places, "has a place while %s, which came first, is waiting", a.live[first].name)
+	for _, w := range a.workers {
+		sessions := 0
+		for _, b := range a.live {
+			if b.worker == w {
+				sessions++
+			}
+		}
+		if w.rollouts > sessions && !w.running {
+			a.Broke(OneClose, "a worker holds %d rollouts for %d sessions", w.rollouts, sessions)
 		}
 	}
+	a.checkLine()
 	for _, b := range a.live {
-		b.checkReleases()
-		b.checkTimeouts()
+		b.spec.Advance(a.loop.Now() - b.origin)
 		b.checkProgress()
 	}
 }
 
-func (b *book) checkTimeouts() {
-	limit, name := b.config.ConnectTimeout, "connect_timeout"
-	switch {
-	case b.connected:
-		limit, name = b.config.SilenceTimeout, "silence_timeout"
-	case b.resumable:
-		return // each attempt to resume starts the wait again
-	case b.everConnected:
-		limit, name = b.config.ResumeGrace, "resume_grace"
+// allUp reports whether every worker can take players.
+func (a *Auditor) allUp(status session.Status) bool {
+	return !a.hasLostAWorker() || status.Workers > 0 && status.WorkersReady == status.Workers
+}
+
+// checkLine checks that the line is in order of arrival, and that each in it knows its position.
+func (a *Auditor) checkLine() {
+	var first, ahead *book
+	var positions []int
+	for _, b := range a.live {
+		switch {
+		case b.waiting:
+			if ahead != nil && !b.cameBack && ahead.position > b.position {
+				b.broke(Places, "stands ahead of %s, which came first", ahead.name)
+			}
+			first, ahead, positions = cmp.Or(first, b), b, append(positions, b.position)
+		case first != nil && !b.cameBack:
+			b.broke(Places, "has a place while %s, which came first, is waiting", first.name)
+		}
 	}
-	if quiet := b.loop.Now() - b.heardAt; quiet > limit+b.lateness+slack {
-		b.broke(Places, "has not heard from its player for %v, and %s is %v", rounded(quiet), name, limit)
+	slices.Sort(positions)
+	for i, position := range positions {
+		if position != i+1 {
+			a.Broke(Places, "those in line have been told the positions %v", positions)
+		}
 	}
 }
 
 // checkProgress notices a session that has a player and an idle model, and does nothing.
 func (b *book) checkProgress() {
-	if !b.placed || !b.connected || !b.asked || b.resting || b.calls.running {
+	if !b.placed || !b.connected || !b.spec.Asked() || b.resting || b.worker.running {
 		return
 	}
 	limit := b.lateness + slack
 	if r := b.rollouts[b.generation]; r != nil && r.inputRate.Valid() {
 		limit += r.inputRate.Duration(int64(r.inputFrames)) + b.info.Rate.Duration(int64(r.frames+1))
 	}
-	if idle := b.loop.Now() - max(b.activeAt, b.calls.idleAt); idle > limit {
+	if idle := b.loop.Now() - max(b.activeAt, b.worker.idleAt); idle > limit {
 		b.broke(Progress, "has neither stepped nor played for %v, though the model is idle", rounded(idle))
 	}
 }
@@ -74,9 +93,17 @@ func (a *Auditor) Finish() {
 	switch {
 	case len(a.live) > 0:
 		a.live[0].broke(OneClose, "never closed")
-	case a.calls.closes != 1:
-		a.Broke(OneClose, "the model was closed %d times", a.calls.closes)
-	case a.calls.lent.Load() != 0:
-		a.Broke(NoLeak, "%d chunks were never released", a.calls.lent.Load())
+	case a.lent.Load() != 0:
+		a.Broke(NoLeak, "%d chunks were never released", a.lent.Load())
+	}
+	for _, w := range a.workers {
+		if w.closes != 1 {
+			a.Broke(OneClose, "the model was closed %d times", w.closes)
+		}
+	}
+	for _, gauge := range mark.Gauges() {
+		if left := gauge.Load() - a.gauges[gauge]; left != 0 {
+			a.Broke(NoLeak, "%d %s were never given back", left, gauge.Name())
+		}
 	}
 }

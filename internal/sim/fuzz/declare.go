@@ -3,6 +3,7 @@ package fuzz
 import (
 	"slices"
 
+	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/internal/models/pattern"
 )
 
@@ -34,6 +35,10 @@ func (s *swarm) declare(o *pattern.Options) {
 	if s.on[liveControls] {
 		o.Controls = someOf(s, someControls)
 	}
+	if s.on[vehicles] && o.Keys == nil {
+		o.Needs = someOf(s, []input.Need{input.Camera, input.Driving})
+	}
+	o.OwnPrompts = s.on[textEvents] && s.coin()
 	o.LivePrompt, o.Seeded = s.on[livePrompts] && s.usually(), s.on[seeds]
 	if s.on[startInputs] {
 		o.StartInputs = []string{"scene"}

@@ -16,6 +16,8 @@ const (
 	endures fate = iota
 	completes
 	fails
+	// unforeseen is for faults in other calls than the step, and those that spoil a whole batch.
+	unforeseen
 )
 
 // forecast is what the rules promise one undisturbed rollout of the pattern
@@ -31,6 +33,15 @@ type forecast struct {
 func forecastOf(world *scenario.Scenario) forecast {
 	o := &world.Model.Options
 	var f forecast
+	if slices.ContainsFunc(o.Faults, func(fault pattern.Fault) bool {
+		return fault.In != "" || o.BatchTime != nil && (fault.Panic != "" || fault.Stall > world.Server.StepTimeout/maxSessions)
+	}) {
+		for _, fault := range o.Faults {
+			f.stalled += fault.Stall
+		}
+		f.fate = unforeseen
+		return f
+	}
 	for failures := 0; ; {
 		if o.Steps != nil && f.chunks == *o.Steps {
 			f.fate, f.frames = completes, f.frames+min(f.chunks, 1)*o.FlushFrames

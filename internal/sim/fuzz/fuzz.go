@@ -9,8 +9,8 @@ import (
 	"errors"
 	"fmt"
 	"math/rand/v2"
+	"regexp"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -28,9 +28,10 @@ const (
 	// One run in rerunEvery is run twice, and must give the same trace.
 	rerunEvery = 8
 	maxFinds   = 20
-	// transportMarks begins the names of the marks in code that core fidelity leaves out.
-	transportMarks = "rtc: "
 )
+
+// transportMarks matches the names of the marks in code that core fidelity leaves out.
+var transportMarks = regexp.MustCompile(`^(rtc|ws|stream): `)
 
 // Options describe a campaign. The same Seed gives the same scenarios, however
 // they are shared among shards and workers.
@@ -132,7 +133,7 @@ func Run(ctx context.Context, options Options) (*Report, error) {
 		return nil, err
 	}
 	for _, m := range mark.All() {
-		outOfReach := c.Fidelity == scenario.Core && strings.HasPrefix(m.Name(), transportMarks)
+		outOfReach := c.Fidelity == scenario.Core && transportMarks.MatchString(m.Name())
 		if !c.reached[m.Name()] && !outOfReach {
 			c.report.Unreached = append(c.report.Unreached, m.Name())
 		}

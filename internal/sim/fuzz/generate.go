@@ -9,6 +9,7 @@ import (
 	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/core/timeline"
 	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/models/scripted"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
@@ -18,8 +19,11 @@ const ms = time.Millisecond
 func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 	return rapid.Custom(func(t *rapid.T) plan {
 		s := newSwarm(t)
+		s.steer(fidelity == scenario.Full)
+		s.on[longPlay] = s.on[longPlay] && fidelity == scenario.Full && of.isPattern
 		p := plan{subject: of, world: *scenario.Default(), recovers: true}
 		p.world.Fidelity, p.world.Seed = fidelity, uint64(s.evenly(1, 9999))
+		p.world.Checks.Floors = fidelity == scenario.Full && of.isPattern
 		s.places(&p)
 		if of.isPattern {
 			p.world.Model = plainModel(fidelity)
@@ -27,7 +31,7 @@ func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 		}
 		if !of.keepsOwnTime() {
 			s.timing(&p)
-			s.faults(&p.world.Model.Options)
+			s.faults(&p)
 		}
 		s.rules(&p)
 		s.cast(&p)
@@ -37,7 +41,12 @@ func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 
 func (s *swarm) model(o *pattern.Options, fidelity scenario.Fidelity) {
 	s.picture(o, fidelity)
-	s.clocks(o)
+	if s.on[longPlay] {
+		// Large enough to fill a link, so that the bitrate has to follow it.
+		o.Size, o.DType = media.Size{Width: 16 * s.evenly(12, 20), Height: 16 * s.evenly(8, 12)}, tensor.Uint8
+	} else {
+		s.clocks(o)
+	}
 	s.declare(o)
 	if s.on[oddCaches] {
 		o.Cache = pattern.Cache{Sink: s.between(0, 6), Window: s.between(1, 24), Chunk: s.between(1, 7)}
@@ -120,12 +129,15 @@ func (s *swarm) timing(p *plan) {
 	if s.on[unevenSteps] {
 		o.StepJitter = s.span(0, turn/4)
 	}
+	if s.on[batches] {
+		o.BatchTime = new(s.span(0, o.StepTime/4))
+	}
 	if s.on[extraWork] {
 		o.AfterTime, o.StartTime = s.span(0, turn/8), s.span(0, time.Second)
 	}
 }
 
-func (s *swarm) faults(o *pattern.Options) {
+func (s *swarm) faults(p *plan) {
 	var menu []func() pattern.Fault
 	offer := func(k kind, draw func() pattern.Fault) {
 		if s.on[k] {
@@ -140,8 +152,22 @@ func (s *swarm) faults(o *pattern.Options) {
 	})
 	for step, left := s.between(0, 8), s.evenly(1, 5); left > 0 && len(menu) > 0; left-- {
 		fault := oneOf(s, menu...)()
-		fault.Step = step
-		o.Faults = append(o.Faults, fault)
+		if fault.Step = step; s.on[callFaults] && p.isPattern && s.coin() {
+			s.moveFault(&fault)
+		}
+		p.world.Model.Faults = append(p.world.Model.Faults, fault)
 		step += oneOf(s, 1, s.evenly(2, 5))
+	}
+}
+
+// moveFault puts a fault in another call than the step.
+func (s *swarm) moveFault(fault *pattern.Fault) {
+	switch {
+	case s.on[rewinding] && (fault.Empty || s.coin()):
+		fault.In = oneOf(s, scripted.Remake, scripted.Remake, scripted.Rewind)
+	case s.seldom():
+		fault.In, fault.Step = scripted.Start, s.evenly(0, 2)
+	default:
+		fault.In = scripted.After
 	}
 }

@@ -33,8 +33,13 @@ func (p *plan) scenario() *scenario.Scenario {
 	for _, client := range r.Clients {
 		r.expect(client.Name, "frames_wrong == 0")
 	}
-	r.expect(scenario.ServerName, "cache_mismatches == 0")
 	return r.Scenario
+}
+
+// restartTime bounds a warm-up.
+func (p *plan) restartTime() time.Duration {
+	o := &p.world.Model.Options
+	return o.StartTime + time.Duration(max(p.world.Server.WarmupChunks, 0))*(o.StepTime+o.StepJitter+o.AfterTime)
 }
 
 // calm returns a whole second, a little after the last scripted action.
@@ -45,7 +50,10 @@ func (p *plan) calm() (last time.Duration) {
 		}
 	}
 	for _, action := range p.world.Server.Script {
-		last = max(last, action.At)
+		if last = max(last, action.At); action.Do == scenario.Crash {
+			// A restart waits, and longer after each loss.
+			last = max(last, action.At+action.Down+maxCrashes*time.Second+p.restartTime())
+		}
 	}
 	return wholeSeconds(last + 500*ms)
 }

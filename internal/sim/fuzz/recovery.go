@@ -45,7 +45,7 @@ func (r *recovery) append(calm time.Duration) {
 	var stayed, newcomers []string
 	for i := range r.Clients {
 		client := &r.Clients[i]
-		stays := r.playsOn() && slices.Contains(r.stayers, client.Name) && len(stayed) < r.Server.MaxSessions
+		stays := r.playsOn() && slices.Contains(r.stayers, client.Name) && len(stayed) < r.Server.MaxSessions && client.Visitor == ""
 		client.Script = slices.Concat(client.Script, r.epilogue(client, calm, stays))
 		if stays {
 			stayed = append(stayed, client.Name)
@@ -86,7 +86,9 @@ func (r *recovery) hasSpectator() bool {
 	return r.playsOn() && r.watched && r.Fidelity == scenario.Full
 }
 
-func (r *recovery) shutsDown() bool { return len(r.Server.Script) > 0 }
+func (r *recovery) shutsDown() bool {
+	return slices.ContainsFunc(r.Server.Script, func(action scenario.ServerAction) bool { return action.Do == scenario.Shutdown })
+}
 
 // playsOn reports whether a session that nobody disturbs lasts for ever.
 func (r *recovery) playsOn() bool {
@@ -169,7 +171,7 @@ func (r *recovery) expectOfServer() {
 	switch {
 	case r.playsOn() || restsOpen:
 		r.expect(server, "sessions_active == %d", r.Server.MaxSessions)
-	case r.isPattern || r.shutsDown():
+	case r.isPattern && r.forecast.fate != unforeseen || r.shutsDown():
 		r.expect(server, "sessions_active == 0")
 	}
 }
@@ -191,7 +193,7 @@ func (r *recovery) expectOfNewcomer(name string) {
 		r.expect(name, "closed == 1")
 		return
 	}
-	if !r.isPattern {
+	if !r.isPattern || r.forecast.fate == unforeseen {
 		if len(r.Model.Faults) == 0 { // a model that ends by itself may have no step left after them
 			r.expect(name, "frames_shown > 0")
 		}
@@ -225,8 +227,16 @@ func (r *recovery) expectSteadyPlay(name string) {
 	r.expect(name, "latency.last <= %v", r.pace.mostLatency().Round(ms))
 }
 
+// hearsBeeps reports whether a client on a clean link is sure to get a marked frame, and its sound.
+func (r *recovery) hearsBeeps() bool {
+	return r.Fidelity == scenario.Full && r.Server.EncodeTime < r.pace.frame/2 && r.pace.leastFrames(recent) > int(r.Model.FPS.Float())+1
+}
+
 func (r *recovery) expectSteadyPicture(name string) {
 	r.expect(name, "connected == 1")
+	if r.Model.Audio != nil && !slices.ContainsFunc(r.world.Clients, func(c scenario.Client) bool { return c.Name == name }) && r.hearsBeeps() {
+		r.expect(name, "av_offset <= 40ms")
+	}
 	if least := r.pace.leastFrames(recent); least > 0 {
 		r.expect(name, "frames_recent >= %d", least)
 	}

@@ -9,8 +9,11 @@ import (
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
+const maxCrashes = 2
+
 func (s *swarm) places(p *plan) {
 	server := &p.world.Server
+	s.on[crowds] = (s.on[crowds] || s.on[batches] && s.coin()) && !s.on[longPlay]
 	if !p.isPattern {
 		// What one player's rollout does to another's is the likeliest bug.
 		s.on[crowds] = s.on[crowds] || s.coin()
@@ -22,6 +25,12 @@ func (s *swarm) places(p *plan) {
 	default:
 		server.MaxSessions = s.evenly(min(2, most), most)
 	}
+	if s.on[manyWorkers] && p.isPattern {
+		server.Workers = s.evenly(1, server.MaxSessions)
+	}
+	if s.on[greedyVisitors] {
+		server.MaxPerVisitor = s.evenly(1, 2)
+	}
 	if s.on[waitingLines] {
 		server.MaxWaiting = s.evenly(1, 3)
 	}
@@ -31,6 +40,9 @@ func (s *swarm) rules(p *plan) {
 	server := &p.world.Server
 	if s.on[eagerInput] {
 		server.InputPolicy = input.Eager
+	}
+	if s.on[rewinding] && p.declared(&p.world.Model.Options).Rewinds {
+		server.InputPolicy = input.Rewind
 	}
 	if s.on[resuming] {
 		server.ResumeGrace = s.span(500*ms, 6*time.Second)
@@ -61,7 +73,19 @@ func (s *swarm) rules(p *plan) {
 	if s.on[extraWork] && !slices.ContainsFunc(p.world.Model.Faults, func(fault pattern.Fault) bool { return fault.Step < 2 }) {
 		server.WarmupChunks = s.evenly(-1, 2)
 	}
+	s.mishaps(p)
+}
+
+func (s *swarm) mishaps(p *plan) {
+	server, at := &p.world.Server, time.Duration(0)
+	if s.on[crashes] && p.isPattern { // a worker's restart would cost real time
+		for range s.evenly(1, maxCrashes) {
+			at += s.span(0, 8*time.Second)
+			down := oneOf(s, 0, s.span(0, 5*time.Second))
+			server.Script = append(server.Script, scenario.ServerAction{At: at, Do: scenario.Crash, Down: down, Worker: s.evenly(0, server.Workers-1)})
+		}
+	}
 	if s.on[shutdowns] {
-		server.Script = []scenario.ServerAction{{At: s.span(0, 15*time.Second), Do: scenario.Shutdown}}
+		server.Script = append(server.Script, scenario.ServerAction{At: at + s.span(0, 15*time.Second), Do: scenario.Shutdown})
 	}
 }

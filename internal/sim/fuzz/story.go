@@ -38,11 +38,12 @@ var episodes = []struct {
 	{blackouts, (*story).blackout},
 	{keyframeStorms, (*story).keyframeStorm},
 	{lossyLinks, (*story).changeLink},
+	{slowLinks, (*story).changeLink},
 }
 
 func (s *swarm) cast(p *plan) {
 	players := 1
-	if s.on[crowds] || s.on[waitingLines] {
+	if (s.on[crowds] || s.on[waitingLines]) && !s.on[longPlay] {
 		players = s.evenly(2, p.world.Server.MaxSessions+p.world.Server.MaxWaiting+1)
 	}
 	for i := range players {
@@ -73,6 +74,9 @@ func (s *swarm) player(p *plan, name string) scenario.Client {
 	teller.now = oneOf(s, 0, s.span(0, p.brief(4*time.Second)))
 	teller.connect(scenario.Connect)
 	for range s.evenly(1, 12) {
+		if s.on[longPlay] && teller.now < 30*time.Second && s.seldom() {
+			teller.now += s.span(10*time.Second, 25*time.Second)
+		}
 		teller.pause()
 		oneOf(s, menu...)(teller)
 	}
@@ -115,8 +119,11 @@ func (s *swarm) link(fidelity scenario.Fidelity) scenario.Link {
 	if s.on[slowLinks] {
 		link.Rate = oneOf(s, link.Rate, scenario.Bitrate(1000*s.evenly(100, 2000)))
 	}
+	if s.on[slowLinks] && s.on[longPlay] && s.usually() {
+		link.Rate, link.Jitter = scenario.Bitrate(1000*s.evenly(280, 600)), 0
+	}
 	if s.on[lossyLinks] {
-		share := func() scenario.Percent { return scenario.Percent(oneOf(s, 0, s.between(1, 20))) }
+		share := func() scenario.Percent { return scenario.Percent(oneOf(s, 0, s.evenly(1, 5), s.between(1, 20))) }
 		link.Loss, link.Reorder, link.Duplicate = share(), share(), share()
 	}
 	return link
@@ -145,6 +152,10 @@ func (s *story) connect(how scenario.Verb) {
 }
 
 func (s *story) reload() {
+	if s.on[slowLinks] && s.on[tightLimits] && s.isPattern && s.seldom() { // so often that no offer has time to connect
+		s.add(scenario.Action{Do: scenario.Reload, Every: 150 * ms, Times: 110})
+		return
+	}
 	s.add(s.repeated(scenario.Action{Do: scenario.Reload, Inputs: s.startInputs(s.model)}, oneOf(s.swarm, 200*ms, time.Second), 4))
 }
 

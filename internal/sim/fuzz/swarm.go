@@ -24,6 +24,8 @@ const (
 	deadlyFaults
 	emptyChunks
 	ownKeys
+	vehicles
+	callFaults
 	sound
 	batches
 
@@ -45,6 +47,7 @@ const (
 	slowLinks
 	blackouts
 	webSockets
+	longPlay
 
 	stuckKeys
 	textEvents
@@ -68,7 +71,10 @@ const (
 )
 
 // rare kinds hide the others, since they end sessions or leave no steady play to check.
-var rare = map[kind]bool{finiteRollouts: true, deadlyFaults: true, sessionLimits: true, slowSteps: true, slowEncoders: true, shutdowns: true}
+var rare = map[kind]bool{
+	finiteRollouts: true, deadlyFaults: true, sessionLimits: true, slowSteps: true, slowEncoders: true, shutdowns: true,
+	crashes: true, callFaults: true, longPlay: true,
+}
 
 // swarm draws the parts of one scenario.
 type swarm struct {

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"strings"
+	"sync"
 	"sync/atomic"
 
 	"github.com/worldtick/worldtick/core/session"
@@ -19,15 +20,33 @@ type core struct {
 	*session.Manager
 	audit *audit.Auditor
 	loop  *loop.Loop
+
+	mu sync.Mutex
+	// travelling are the pictures on a link, which a blackout may keep there for good.
+	travelling map[session.Picture]bool
 }
 
 // NewCore returns the server in core fidelity.
 func NewCore(options Options) (Stack, error) {
 	manager, err := session.NewManager(options.Options)
-	return &core{manager, options.Audit, options.Loop}, err
+	return &core{Manager: manager, audit: options.Audit, loop: options.Loop, travelling: map[session.Picture]bool{}}, err
 }
 
-func (*core) Close() {}
+func (s *core) Close() {
+	for picture := range s.travelling {
+		picture.Release()
+	}
+}
+
+func (s *core) setTravelling(picture session.Picture, travels bool) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if travels {
+		s.travelling[picture] = true
+	} else {
+		delete(s.travelling, picture)
+	}
+}
 
 // Post has no SDP parser, so it takes what looks like an offer of video for one.
 func (s *core) Post(caller Caller, body []byte, answered func(Answer)) {
@@ -48,7 +67,7 @@ func (s *core) admit(request session.Request) (*session.Conn, Answer) {
 	case err == nil:
 		return conn, Answer{Session: conn.Session(), ResumeToken: conn.ResumeToken(), PlaceToken: conn.PlaceToken()}
 	case errors.Is(err, session.ErrFull):
-		if status := s.Status(); status.Active < status.Places {
+		if status := s.Status(); status.Active < status.Places && status.WorkersReady == status.Workers {
 			s.audit.Broke(audit.Places, "%s was refused while a place was free", request.Label)
 		}
 		return nil, Answer{Refusal: reply.Full}
@@ -129,14 +148,7 @@ func (l *coreLine) hear(frame session.Frame) {
 	l.page.Hear(frame.RTP, l.loop.Now(), l.mono, info.Audio.Rate)
 }
 
-func (l *coreLine) Send(text []byte) {
-	l.up.Send(func() {
-		if !l.transport.closed.Load() {
-			l.audit.Delivered(l.conn.Session(), text)
-		}
-		l.conn.Message(text)
-	})
-}
+func (l *coreLine) Send(text []byte) { l.up.Send(func() { l.conn.Message(text) }) }
 
 func (l *coreLine) RequestKeyframe() {}
 
@@ -175,10 +187,13 @@ func (t *coreTransport) Play(frame session.Frame) bool {
 		frame.Release()
 		return false
 	}
+	t.line.setTravelling(frame.Picture, true)
 	t.line.down.Send(func() {
 		defer frame.Release()
+		t.line.setTravelling(frame.Picture, false)
 		if !t.line.over {
 			t.line.hear(frame)
+			t.line.audit.Hear(t.line.conn.Session(), frame.RTP, frame.Audio())
 			t.line.page.Show(frame.RTP, picture, false)
 		}
 	})

@@ -88,6 +88,9 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 
 	verdict := c.Audit.Judge(c.session, timestamp, picture, c.Fidelity == scenario.Core)
 	c.Log.Numbers(c.name, "shows frame #", verdict.Number)
+	if verdict.Beep {
+		c.pair(glimpse{timestamp, now}, &c.marks, &c.beeps)
+	}
 	if verdict.Wrong != nil {
 		c.count("frames_wrong")
 		c.tell("shows frame %d wrong: %v", verdict.Number, verdict.Wrong)

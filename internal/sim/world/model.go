@@ -79,6 +79,7 @@ func (w *world) crash(action scenario.ServerAction) {
 	} else {
 		w.log.Tell(scenario.ServerName, "loses worker %d for %v", action.Worker, action.Down)
 	}
+	w.audit.Crashed(action.Worker)
 	w.replicas[action.Worker].Crash(action.Down)
 }
 

@@ -27,6 +27,7 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
+	"github.com/worldtick/worldtick/internal/sim/quality"
 	"github.com/worldtick/worldtick/internal/sim/stack"
 	"github.com/worldtick/worldtick/internal/sim/trace"
 	"github.com/worldtick/worldtick/internal/sim/viewer"
@@ -43,6 +44,7 @@ type world struct {
 
 	loop    *loop.Loop
 	log     *trace.Log
+	floors  *quality.Monitor
 	audit   *audit.Auditor
 	outputs *outputs
 	server  stack.Stack
@@ -74,6 +76,7 @@ func (w *world) run() (err error) {
 	defer w.outputs.discard()
 	w.log = trace.NewLog(w.loop.Now, w.outputs.traceWriter())
 	w.audit = audit.New(w.loop, w.log, &w.Scenario.Server)
+	w.floors = quality.New(w.loop, w.audit, w.Scenario)
 	if err := w.startServer(); err != nil {
 		return &SetupError{err.Error()}
 	}
@@ -120,14 +123,18 @@ func (w *world) startServer() error {
 		Options: session.Options{
 			Config: w.Scenario.Server.Config, Model: lone, Models: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
 			Random: rand.NewChaCha8(secrets), Logger: slog.New(slog.DiscardHandler),
-			Observers: append([]session.Observer{w.audit.Observe, w.observeFrames}, w.outputs.observers()...),
+			Observers: append([]session.Observer{w.audit.Observe, w.floors.Observe, w.observeFrames}, w.outputs.observers()...),
 		},
 	})
 	if err != nil {
 		return err
 	}
-	var ctx context.Context
-	ctx, w.stop = context.WithCancel(context.Background())
+	w.server = w.floors.Watch(w.server)
+	ctx, stop := context.WithCancel(context.Background())
+	w.stop = func() {
+		w.audit.Stop()
+		stop()
+	}
 	w.stopped = make(chan struct{})
 	go func() {
 		defer close(w.stopped)
@@ -183,6 +190,7 @@ func (w *world) startClients() {
 
 func (w *world) sweep() {
 	w.audit.Sweep(w.server.Status())
+	w.floors.Sweep()
 	w.breathe()
 	if !w.hasStopped() {
 		w.loop.After(time.Second, lastLane, w.sweep)
@@ -198,6 +206,7 @@ func (w *world) breathe() {
 // drain does what the real server does on SIGTERM.
 func (w *world) drain() {
 	w.log.Tell(scenario.ServerName, "is told to shut down")
+	w.audit.Drain()
 	w.server.Drain()
 	w.loop.After(server.DefaultConfig().DrainTimeout, lastLane, w.stop)
 }
@@ -210,6 +219,7 @@ func (w *world) notePacket(packet network.Packet) {
 		w.log.Detail(name, "link %s: %s of %d bytes, takes %v", packet.Direction, packet.Class, packet.Bytes, packet.Arrives-packet.Sent)
 	}
 	w.outputs.timeline.packet(packet)
+	w.floors.Packet(packet)
 }
 
 func (w *world) hasStopped() bool {

@@ -1,0 +1,143 @@
+// Package quality works out from each client's link what it must receive, and
+// fails a run in which the media path delivers less. It stands between the
+// clients and the server, and sees only what passes there.
+package quality
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/loop"
+	"github.com/worldtick/worldtick/internal/sim/network"
+	"github.com/worldtick/worldtick/internal/sim/stack"
+)
+
+// The floors, by the names that failures carry.
+const (
+	Connection = "floor-connection"
+	Messages   = "floor-messages"
+	Frames     = "floor-frames"
+	Bitrate    = "floor-bitrate"
+	Repairs    = "floor-repairs"
+	Keyframes  = "floor-keyframes"
+)
+
+// Monitor watches one run in full fidelity. It is safe for concurrent use.
+type Monitor struct {
+	loop       *loop.Loop
+	audit      *audit.Auditor
+	on         bool
+	encodeTime time.Duration
+
+	mu sync.Mutex
+	// viewers are the connections that have been answered and have not ended.
+	viewers []*viewer
+	feeds   map[int]*feed
+}
+
+// feed is one session, as its viewers know it.
+type feed struct {
+	// player is the connection that the session has open, and offered the latest that was answered.
+	player, offered *viewer
+	closedAt        time.Duration
+	// wantedAt is the latest time at which the server may have had a reason to make a keyframe.
+	wantedAt time.Duration
+	// joinedAt is when a player last connected, whose first frame is a keyframe at once.
+	joinedAt time.Duration
+}
+
+// New returns a Monitor, which does nothing unless the scenario is in full fidelity and asks for floors.
+func New(l *loop.Loop, auditor *audit.Auditor, s *scenario.Scenario) *Monitor {
+	return &Monitor{loop: l, audit: auditor, on: s.Checks.Floors && s.Fidelity == scenario.Full, encodeTime: s.Server.EncodeTime, feeds: map[int]*feed{}}
+}
+
+func (m *Monitor) locked(do func()) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	do()
+}
+
+func (m *Monitor) feed(session int) *feed {
+	if m.feeds[session] == nil {
+		m.feeds[session] = new(feed)
+	}
+	return m.feeds[session]
+}
+
+// Watch returns the server with every connection to it watched.
+func (m *Monitor) Watch(server stack.Stack) stack.Stack {
+	if !m.on {
+		return server
+	}
+	return watchedStack{server, m}
+}
+
+type watchedStack struct {
+	stack.Stack
+	monitor *Monitor
+}
+
+func (s watchedStack) Dial(call stack.Call) (stack.Line, error) {
+	v := newViewer(s.monitor, &call)
+	call.Page = watchedPage{call.Page, v}
+	line, err := s.Stack.Dial(call)
+	return watchedLine{line, v}, err
+}
+
+// Observe is a session.Observer.
+func (m *Monitor) Observe(note *session.Note) {
+	if !m.on {
+		return
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	f, now := m.feed(note.Session), m.loop.Now()
+	switch note.Kind {
+	case session.Connected:
+		f.player, f.joinedAt = f.offered, now
+	case session.Detached:
+		f.player = nil
+	case session.Closed:
+		f.player, f.closedAt = nil, now
+	case session.Sent:
+		if f.player != nil {
+			f.player.down = append(f.player.down, message{now, string(note.Message)})
+		}
+	case session.Received, session.Ignored:
+		if f.player != nil && len(f.player.up) > 0 {
+			f.player.up = f.player.up[1:]
+		}
+	case session.Played:
+		for _, v := range m.viewers {
+			if v == f.player || v.feed == f && v.watching && v.openedAt > 0 && note.Delivered {
+				v.expect(note.RTP)
+			}
+		}
+	}
+}
+
+// Packet takes each packet's fate.
+func (m *Monitor) Packet(packet network.Packet) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, v := range slices.Backward(m.viewers) {
+		if v.client == packet.Client {
+			v.countPacket(&packet)
+			return
+		}
+	}
+}
+
+// Sweep looks for what should have arrived by now. Call it each second.
+func (m *Monitor) Sweep() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, v := range m.viewers {
+		v.sweep()
+	}
+	m.viewers = slices.DeleteFunc(m.viewers, func(v *viewer) bool { return v.endedAt > 0 && m.loop.Now() > v.endedAt+hangUpTime+time.Second })
+}

@@ -1,0 +1,212 @@
+package quality
+
+import (
+	"time"
+
+	"github.com/worldtick/worldtick/internal/sim/link"
+	"github.com/worldtick/worldtick/internal/sim/network"
+)
+
+const (
+	// The server makes a keyframe for a player at most once in keyframeInterval, and for spectators in spectatorInterval.
+	keyframeInterval, spectatorInterval = 500 * time.Millisecond, 2 * time.Second
+	// frameSlack allows for the pacing of a large frame.
+	frameSlack = 150 * time.Millisecond
+	// stretch is how long the floors that are shares are measured for.
+	stretch = 4 * time.Second
+	// rampTime is how long the bitrate may take to climb from its floor.
+	rampTime = 14 * time.Second
+	// Smaller pictures than texturedPixels have too little in them to fill their bitrate.
+	texturedPixels = 128 * 72
+)
+
+// screen follows the frames that are played for a viewer, and those that it shows.
+type screen struct {
+	// due are played and not shown, oldest first.
+	due   []frame
+	shown int
+	// keyframeAt is when the latest keyframe shown was played, and askedAt when one was asked for that has not come.
+	keyframeAt, askedAt time.Duration
+	tally               tally
+}
+
+type frame struct {
+	at  time.Duration
+	rtp uint32
+	// fed is false for a spectator's frame that the player's link may have cost.
+	fed bool
+}
+
+// tally counts over one stretch.
+type tally struct {
+	began                       time.Duration
+	played, shown, bytes        int
+	packets, overflows, repairs int
+	asked, reports              int
+	// delay is the sum over the frames shown, and freeze the longest that one waited.
+	delay, freeze time.Duration
+}
+
+func (v *viewer) expect(rtp uint32) {
+	if v.endedAt > 0 {
+		return
+	}
+	now, fed := v.loop.Now(), true
+	if player := v.feed.player; v.watching {
+		fed = player != nil && player.endedAt == 0 && new(player.path()).cleanSince(now)
+	}
+	v.due = append(v.due, frame{now, rtp, fed})
+	v.tally.played++
+}
+
+// expectedShare is that of the frames which the encoder has time for.
+func (v *viewer) expectedShare() float64 { return min(1, 0.9/(v.fps*v.encodeTime.Seconds())) }
+
+// owes reports whether a frame must be shown.
+func (v *viewer) owes(f frame, p *path) bool {
+	if v.watching && (v.shown == 0 || !p.cleanSince(0)) { // a spectator waits for a keyframe, which is rationed
+		return false
+	}
+	return f.fed && p.cleanSince(f.at) && v.expectedShare() == 1 && (!v.watching || v.feedHeld(f))
+}
+
+// feedHeld reports whether the player that a spectator's frame was played for is still there to have it encoded.
+func (v *viewer) feedHeld(f frame) bool {
+	player := v.feed.player
+	return player != nil && player.endedAt == 0 && player.openedAt < f.at && new(player.path()).cleanSince(f.at)
+}
+
+func (v *viewer) allowedDelay(p *path) time.Duration { return p.down + 3*v.encodeTime + frameSlack }
+
+func (v *viewer) show(rtp uint32, keyframe bool) {
+	now, p := v.loop.Now(), v.path()
+	for len(v.due) > 0 && int32(v.due[0].rtp-rtp) <= 0 {
+		f := v.due[0]
+		v.due, v.tally.freeze = v.due[1:], max(v.tally.freeze, now-f.at)
+		if f.rtp != rtp {
+			if v.owes(f, &p) {
+				v.broke(Frames, "never got the frame that played at %.3fs", f.at.Seconds())
+			}
+			continue
+		}
+		if v.owes(f, &p) && now > max(f.at, v.openedAt+p.down+p.up)+v.allowedDelay(&p) {
+			v.broke(Frames, "got a frame %v after it played", now-f.at)
+		}
+		v.checkKeyframe(f, keyframe, &p)
+		v.tally.shown++
+		v.tally.delay += now - f.at
+	}
+	v.shown++
+}
+
+func (v *viewer) checkKeyframe(f frame, keyframe bool, p *path) {
+	if !keyframe {
+		answerBy := max(v.askedAt+p.up, v.keyframeAt+keyframeInterval) + 3*v.encodeTime + frameSlack
+		if v.askedAt > 0 && f.at > answerBy && p.cleanSince(v.askedAt) && !v.watching {
+			v.broke(Keyframes, "asked for a keyframe at %.3fs, and the frame of %.3fs is not one", v.askedAt.Seconds(), f.at.Seconds())
+		}
+		return
+	}
+	switch feed := v.feed; {
+	case v.shown == 0 || feed.joinedAt > v.keyframeAt:
+	case f.at-v.keyframeAt < keyframeInterval-3*v.encodeTime-time.Millisecond:
+		v.broke(Keyframes, "got two keyframes within %v", f.at-v.keyframeAt)
+	case feed.wantedAt < v.keyframeAt && p.cleanSince(0):
+		v.broke(Keyframes, "got a keyframe at %.3fs that nobody needed", f.at.Seconds())
+	}
+	v.keyframeAt, v.askedAt = f.at, 0
+}
+
+func (v *viewer) askForKeyframe() {
+	now, p := v.loop.Now(), v.path()
+	// The server takes a request within a round trip of a keyframe to have crossed it.
+	if v.askedAt == 0 && v.shown > 0 && now > v.keyframeAt+p.down+p.up+3*v.encodeTime+frameSlack {
+		v.askedAt = now
+	}
+	if v.feed != nil {
+		v.feed.wantedAt = max(v.feed.wantedAt, now+p.up+time.Millisecond)
+	}
+}
+
+func (v *viewer) askForPackets(packets int) {
+	if v.tally.asked += packets; new(v.path()).cleanSince(0) {
+		v.broke(Repairs, "missed %d packets", packets)
+	}
+}
+
+func (v *viewer) countPacket(packet *network.Packet) {
+	if packet.Direction != link.Down {
+		return
+	}
+	switch t := &v.tally; packet.Class.String() {
+	case "sender-report":
+		t.reports++
+	case "rtx":
+		t.repairs++
+		fallthrough
+	case "video":
+		if t.packets++; packet.Dropped == "overflow" {
+			t.overflows++
+		}
+	}
+}
+
+func (v *viewer) sweepScreen(p *path) {
+	now := v.loop.Now()
+	for len(v.due) > 0 && now > v.due[0].at+stretch {
+		if f := v.due[0]; v.owes(f, p) {
+			v.broke(Frames, "never got the frame that played at %.3fs", f.at.Seconds())
+		}
+		v.due, v.tally.freeze = v.due[1:], stretch
+	}
+	if v.watching && v.shown == 0 && len(v.due) > 1 && p.cleanSince(0) {
+		first, last := v.due[0], v.due[len(v.due)-1]
+		if settled := last.at+v.allowedDelay(p) < now || len(v.due) > int(2*v.fps); settled && first.fed && v.feedHeld(first) && last.at > first.at+spectatorInterval+time.Second {
+			v.broke(Keyframes, "has watched for %v and seen nothing", now-v.openedAt)
+		}
+	}
+	if v.tally.began < max(p.since, v.openedAt) || v.openedAt == 0 || p.grade == bad {
+		v.tally = tally{began: now}
+	} else if now >= v.tally.began+stretch {
+		// The floors are for steady play, by one who has the whole link.
+		if length := (now - v.tally.began).Seconds(); !v.watching && float64(v.tally.played) >= 0.9*length*v.fps && v.alone() {
+			v.checkStretch(p, &v.tally, length)
+		}
+		v.tally = tally{began: now}
+	}
+}
+
+// alone reports whether no earlier connection of the client may still be sent video.
+func (v *viewer) alone() bool {
+	for _, other := range v.feeds {
+		if other.player != nil && other.player != v && other.player.client == v.client {
+			return false
+		}
+	}
+	return true
+}
+
+func (v *viewer) checkStretch(p *path, t *tally, seconds float64) {
+	share := map[grade]float64{clean: 0.8, lossy: 0.6, narrow: 0.5}[p.grade] * v.expectedShare()
+	bitrate, useful := 8*float64(t.bytes)/seconds, v.usefulBitrate()
+	room := min(useful, p.rate-v.sound-packetBits*v.fps) * v.expectedShare()
+	climbed := v.pixels >= texturedPixels && (p.since == 0 || t.began > p.since+rampTime)
+	switch {
+	case float64(t.shown) < share*float64(t.played):
+		v.broke(Frames, "showed %d of %d frames in %.0f s", t.shown, t.played, seconds)
+	case t.freeze > 2*time.Second+p.queue:
+		v.broke(Frames, "waited %v for a frame", t.freeze)
+	case t.delay/time.Duration(t.shown) > v.allowedDelay(p)+p.down+p.up+frameSlack:
+		v.broke(Frames, "showed frames %v after they played, on average", t.delay/time.Duration(t.shown))
+	case p.grade == clean && bitrate > 1.5*useful+packetBits*v.fps:
+		v.broke(Bitrate, "got %.0f bit/s, and its picture can use %.0f", bitrate, useful)
+	case p.grade != lossy && climbed && bitrate < 0.5*room:
+		v.broke(Bitrate, "got %.0f bit/s, and has room for %.0f", bitrate, room)
+	case t.overflows > t.packets/10:
+		v.broke(Bitrate, "was sent more than its link carries: %d of %d packets overflowed", t.overflows, t.packets)
+	case p.grade == clean && t.repairs > 0, t.repairs > t.asked+t.packets/10+5:
+		v.broke(Repairs, "was sent %d repairs, and asked for %d", t.repairs, t.asked)
+	case t.packets > 0 && (t.reports < int(seconds)/2 || t.reports > 2*int(seconds)+2):
+		v.broke(Repairs, "was sent %d sender reports in %.0f s", t.reports, seconds)
+	}
+}
