@@ -24,12 +24,13 @@ func newRenderCommand() *cobra.Command {
 	var (
 		chosen                  settings.Settings
 		inputs, client, bitrate string
+		seed                    uint32
 		job                     = render.Job{Limits: host.DefaultLimits(), Clock: clock.New()}
 	)
 	command := &cobra.Command{
 		Use:   "render --inputs FILE --out FILE.mp4 [--model NAME | -- WORKER COMMAND...]",
 		Short: "Play a model on a file of inputs, and write the video",
-		Long: `Play a model on a file of inputs, as fast as it goes, and write an H.264 MP4.
+		Long: `Play a model on a file of inputs, as fast as it goes, and write an MP4 with its sound.
 The file may also be a scenario, or a recording from "serve --record". Its own form is:
 
   duration: 5s
@@ -48,6 +49,7 @@ The file may also be a scenario, or a recording from "serve --record". Its own f
 	flags.StringArrayVar(&chosen.ModelOptions, "model-opt", nil, "an option of the built-in model, as `KEY=VALUE`; repeat it for more")
 	flags.StringVar(&chosen.Backend, "backend", "cpu", backend.Usage)
 	flags.StringVar(&client, "client", "", "the `NAME` of a scenario's client to follow (default the first)")
+	flags.Uint32Var(&seed, "seed", 0, "the rollout's `SEED`, in place of the file's")
 	flags.StringVar(&bitrate, "bitrate", "", "the video's `RATE`, such as 8Mbit (default from its size)")
 	flags.DurationVar(&job.Limits.Load, "load-timeout", job.Limits.Load, "how long the model may take to load")
 	// There is no warm-up, so the first step may have kernels to compile.
@@ -63,6 +65,9 @@ The file may also be a scenario, or a recording from "serve --record". Its own f
 		}
 		if job.Inputs, err = render.Load(inputs, client); err != nil {
 			return cli.BadInput(err)
+		}
+		if flags.Changed("seed") {
+			job.Inputs.Seed = uint64(seed)
 		}
 		if job.Model, err = chosenModel(&chosen, job.Clock, job.Logger); err != nil {
 			return cli.BadInput(err)

@@ -3,6 +3,7 @@ package scenario
 import (
 	"time"
 
+	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/timeline"
 )
 
@@ -31,9 +32,29 @@ type RecordedInput struct {
 	X       float64 `yaml:"x"`
 	Y       float64 `yaml:"y"`
 	Name    string  `yaml:"name"`
-	// Value is JSON, so that a control's value keeps its type.
-	Value string `yaml:"value"`
-	Pad   Pad    `yaml:",inline"`
+	Value   string  `yaml:"value"`
+	Pad     Pad     `yaml:",inline"`
+}
+
+// RecordInput returns an event in the form that a recording holds.
+func RecordInput(event input.Event, carried bool) *RecordedInput {
+	return &RecordedInput{
+		At: event.At, Kind: string(event.Kind), Carried: carried, Key: event.Key, Text: event.Text,
+		DX: event.DX, DY: event.DY, X: event.X, Y: event.Y, Name: event.Name, Value: ActionOf(event).Value, Pad: Pad(event.Gamepad),
+	}
+}
+
+// Event undoes RecordInput. The spec gives a control's value its type.
+func (r *RecordedInput) Event(spec *input.Spec) input.Event {
+	event := input.Event{
+		At: r.At, Kind: input.Kind(r.Kind), Key: r.Key, Text: r.Text,
+		DX: r.DX, DY: r.DY, X: r.X, Y: r.Y, Name: r.Name, Gamepad: input.Gamepad(r.Pad),
+	}
+	if event.Kind == input.Set {
+		set, _ := (&Action{Do: Set, Name: r.Name, Value: r.Value}).InputEvent(r.At, spec)
+		event.Value = set.Value
+	}
+	return event
 }
 
 // RecordedStep is a step's index and its input.Window.

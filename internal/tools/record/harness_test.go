@@ -17,7 +17,6 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/models/pattern"
-	"github.com/worldtick/worldtick/internal/optional"
 	"github.com/worldtick/worldtick/internal/transport/rtc"
 )
 
@@ -97,12 +96,12 @@ func (o otherModel) Describe(ctx context.Context) (model.Info, error) {
 
 func (o otherModel) Start(ctx context.Context, start model.Start) (model.Rollout, error) {
 	rollout, err := o.Model.Start(ctx, start)
-	parts := optional.PartsOf(rollout)
-	parts.Tailor = o
-	return optional.Combine(rollout, parts), err
+	return otherRollout{rollout}, err
 }
 
-func (otherModel) Tailor(declared input.Spec) input.Spec {
+type otherRollout struct{ model.Rollout }
+
+func (otherRollout) Tailor(declared input.Spec) input.Spec {
 	declared.Events = []input.TextEvent{{ID: "rain", Label: "Rain", Prompt: "Rain."}}
 	return declared
 }

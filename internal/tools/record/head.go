@@ -20,8 +20,9 @@ func (t *tape) head(first *session.Note) *scenario.Scenario {
 	s := scenario.Default()
 	s.Description = fmt.Sprintf("Session %d of %s, recorded at %s.", t.session, t.info.Name,
 		first.Origin.Add(first.At).UTC().Format(time.RFC3339))
-	s.Linger = linger
+	s.Recording, s.Linger = scenario.RecordingVersion, linger
 	s.Server.Config, s.Server.EncodeTime = t.options.Config, t.encodeTime
+	s.Server.InputPolicy = t.policy
 	// The replay is one player alone, on a model that is warm.
 	s.Server.MaxSessions, s.Server.MaxWaiting, s.Server.WarmupChunks = 1, 0, session.DefaultConfig().WarmupChunks
 
@@ -40,7 +41,9 @@ func (t *tape) head(first *session.Note) *scenario.Scenario {
 	for _, field := range t.info.StartInputs {
 		m.StartInputs = append(m.StartInputs, field.Name)
 	}
+	m.Imitate(t.info)
 	player := scenario.NewClient("player", scenario.Action{Do: scenario.Connect, Inputs: t.startInputs()})
+	player.Seed = new(t.seed)
 	// Loss comes by a later line, since it could hold up the handshake.
 	player.Link.Delay, player.Link.Jitter = t.link.latest.Delay, t.link.latest.Jitter
 	s.Clients = []scenario.Client{player}
@@ -62,7 +65,7 @@ type facts struct {
 const maxFacts = 64
 
 func (f *facts) observe(note *session.Note) {
-	if len(f.steps) == maxFacts {
+	if len(f.steps) == maxFacts || note.Remade > 0 {
 		return
 	}
 	switch note.Kind {

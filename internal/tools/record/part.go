@@ -36,10 +36,26 @@ type part struct {
 
 	// lines are those not yet in the file for good, with the times at which they would
 	// reach the server over the first link. latest is the last such time.
-	lines  []scenario.Action
+	lines  []line
 	latest time.Duration
 	size   int
 	saved  time.Duration
+}
+
+// line keeps an action's text, since the first seconds are saved many times over.
+type line struct {
+	scenario.Action
+	text []byte
+	// start is the rollout's start time that the text counts from.
+	start time.Duration
+}
+
+func (l *line) marshal(start time.Duration) []byte {
+	if action := l.Action; l.text == nil || l.start != start {
+		action.At = (start + action.At).Round(100 * time.Microsecond)
+		l.text, l.start = action.MarshalLine(), start
+	}
+	return l.text
 }
 
 func newPart(w *writer, name string, head *scenario.Scenario, began time.Duration) *part {
@@ -54,7 +70,7 @@ func (p *part) add(at time.Duration, action scenario.Action) {
 	slower := oneWay(p.link) - oneWay(p.head.Clients[0].Link)
 	p.latest = max(p.latest, at-p.began-slower)
 	action.At = p.latest
-	p.lines = append(p.lines, action)
+	p.lines = append(p.lines, line{Action: action})
 }
 
 func (p *part) setLink(at time.Duration, link scenario.Link) {
@@ -88,10 +104,9 @@ func (p *part) save() {
 		p.head.Model.StartTime = startTime(p.head.Clients[0].Link)
 		text, p.size = p.head.MarshalHead(), 0
 	}
-	for _, action := range p.lines {
-		action.At = (p.head.Model.StartTime + action.At).Round(100 * time.Microsecond)
-		if action.At+linger <= scenario.MaxDuration {
-			text = appendWithinPage(text, p.size, action.MarshalLine())
+	for i := range p.lines {
+		if start := p.head.Model.StartTime; start+p.lines[i].At+linger < scenario.MaxDuration {
+			text = appendWithinPage(text, p.size, p.lines[i].marshal(start))
 		}
 	}
 	if p.size += len(text); p.size > scenario.MaxFileBytes {

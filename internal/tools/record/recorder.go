@@ -19,7 +19,7 @@ import (
 type Options struct {
 	Dir    string
 	Config session.Config
-	// Link describes the network to a session's player, if that is connected.
+	// Link, if set, describes the network to a session's player, if that is connected.
 	Link   func(session int) (rtc.LinkStats, bool)
 	Logger *slog.Logger
 }

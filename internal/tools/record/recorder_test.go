@@ -128,7 +128,7 @@ func TestLongSessionRollsOverAtTheSizeLimit(t *testing.T) {
 	recorder := open(Options{Config: session.DefaultConfig(), Logger: slog.Default(), Link: func(int) (rtc.LinkStats, bool) {
 		return rtc.LinkStats{}, false
 	}}, disk)
-	rate, sample := timeline.FPS(16), &input.Sample{Window: input.Window{Frames: 12}}
+	rate, sample := timeline.FPS(16), &input.Sample{Window: input.Window{Rate: timeline.FPS(16), Frames: 12}}
 	recorder.Observe(&session.Note{Kind: session.Placed, Info: &model.Info{Width: 16, Height: 16, Rate: rate, Frames: 12}})
 	recorder.Observe(&session.Note{Kind: session.Started, Shape: model.Shape{InputRate: rate, SteadyOutputFrames: 12}})
 	for step := range 36_000 {

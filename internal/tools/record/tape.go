@@ -23,6 +23,7 @@ type tape struct {
 	session int
 	name    string
 	info    *model.Info
+	policy  input.Policy
 	shape   model.Shape
 	events  []input.TextEvent
 	inputs  map[string]model.Value
@@ -30,10 +31,8 @@ type tape struct {
 	uploads  map[*model.File]string
 	uploaded int
 
-	// These are the player's state, with which a part begins.
-	held  []string
-	event string
-	pad   input.Gamepad
+	seed    uint64
+	history history
 
 	// encodeTime is the server's mean for a frame.
 	encodeTime time.Duration
@@ -45,19 +44,20 @@ type tape struct {
 
 func newTape(r *Recorder, first *session.Note) *tape {
 	name := fmt.Sprintf("%s-session%d", first.Origin.UTC().Format("20060102-150405.000"), first.Session)
-	return &tape{Recorder: r, session: first.Session, name: name, link: newLinkWatch()}
+	return &tape{Recorder: r, session: first.Session, name: name, link: newLinkWatch(), history: history{limit: r.options.Config.MaxBufferedEvents}}
 }
 
 func (t *tape) observe(note *session.Note) {
 	switch note.Kind {
 	case session.Placed:
-		t.info = note.Info
+		t.info, t.policy = note.Info, note.Policy
 	case session.Started:
-		t.shape, t.events, t.inputs = note.Shape, note.Events, note.Inputs
+		t.shape, t.events, t.inputs, t.seed = note.Shape, note.Events, note.Inputs, note.Seed
+		t.history.keepEvents(note.Events)
 	case session.Accepted:
-		t.remember(note)
+		t.history.add(note.Event)
 	case session.Stepping:
-		if t.part != nil && t.part.full(note.At) {
+		if t.part != nil && t.part.full(note.At) && note.Remade == 0 {
 			t.end(note.At, scenario.Disconnect)
 		}
 		if t.part == nil && t.parts < maxParts {
@@ -69,27 +69,17 @@ func (t *tape) observe(note *session.Note) {
 	}
 }
 
-func (t *tape) remember(note *session.Note) {
-	t.held = append(t.held[:0], note.Held...)
-	switch note.Event.Kind {
-	case input.Text:
-		t.event = note.Event.Text
-	case input.Pad:
-		t.pad = note.Event.Gamepad
-	}
-}
-
 // follow adds a note to the part.
 func (t *tape) follow(note *session.Note) {
 	p := t.part
 	p.facts.observe(note)
 	switch note.Kind {
 	case session.Accepted:
-		p.add(note.At, actionOf(note.Event))
+		p.add(note.At, scenario.ActionOf(clipped(note.Event)))
+	case session.Stepping:
+		t.addStep(note)
 	case session.Stepped, session.StepFailed:
-		// Time in line for the worker is how other sessions slowed this one.
-		took := (note.Took + note.Waited).Round(10 * time.Microsecond)
-		p.add(note.At, scenario.Action{Do: scenario.StepTook, Took: took, Error: fmt.Sprintf("%.200s", note.Text)})
+		t.addOutcome(note)
 	case session.Detached:
 		p.add(note.At, t.link.detach())
 	case session.Connected:
@@ -106,7 +96,7 @@ func (t *tape) follow(note *session.Note) {
 		t.end(note.At, verb)
 		return
 	}
-	if t.link.due(note.At) {
+	if t.options.Link != nil && t.link.due(note.At) {
 		if stats, ok := t.options.Link(t.session); ok {
 			p.setLink(note.At, t.link.estimate(stats))
 			t.encodeTime = stats.EncodeTime.Round(100 * time.Microsecond)
@@ -114,6 +104,39 @@ func (t *tape) follow(note *session.Note) {
 		}
 	}
 	p.saveIfDue(note.At)
+}
+
+// addStep writes what the model is given, for render to repeat.
+func (t *tape) addStep(note *session.Note) {
+	add := func(line scenario.Recorded) {
+		t.part.add(note.At, scenario.Action{Do: scenario.StepInput, Recorded: line})
+	}
+	window := note.Sample.Window
+	if note.Step == 0 && note.Remade == 0 {
+		for _, event := range t.history.stateBefore(len(note.Arrivals) + t.history.countFrom(window.End())) {
+			add(scenario.Recorded{Input: scenario.RecordInput(event, true)})
+		}
+	}
+	for _, event := range note.Sample.Events {
+		add(scenario.Recorded{Input: scenario.RecordInput(clipped(event), false)})
+	}
+	add(scenario.Recorded{Step: &scenario.RecordedStep{
+		Index: note.Step, Origin: window.Origin, FPS: window.Rate, First: window.First, Frames: window.Frames,
+	}})
+}
+
+func (t *tape) addOutcome(note *session.Note) {
+	outcome := scenario.RecordedOutcome{Failed: note.Kind == session.StepFailed}
+	if note.Remade > 0 {
+		outcome.Kept = note.Index
+	} else {
+		// Time in line for the worker is how other sessions slowed this one.
+		took := (note.Took + note.Waited).Round(10 * time.Microsecond)
+		t.part.add(note.At, scenario.Action{Do: scenario.StepTook, Took: took, Error: fmt.Sprintf("%.200s", note.Text)})
+	}
+	if outcome != (scenario.RecordedOutcome{}) {
+		t.part.add(note.At, scenario.Action{Do: scenario.StepInput, Recorded: scenario.Recorded{Outcome: &outcome}})
+	}
 }
 
 func (t *tape) begin(note *session.Note) {
@@ -127,14 +150,8 @@ func (t *tape) begin(note *session.Note) {
 	}
 	t.part = newPart(t.writer, name+".yaml", t.head(note), note.At)
 	early := note.At - headStart(t.part.link)
-	for _, key := range t.held {
-		t.part.add(early, scenario.Action{Do: scenario.KeyDown, Key: key})
-	}
-	if t.event != "" {
-		t.part.add(early, scenario.Action{Do: scenario.Event, ID: t.event})
-	}
-	if t.pad != (input.Gamepad{}) {
-		t.part.add(early, scenario.Action{Do: scenario.Gamepad, Pad: scenario.Pad(t.pad)})
+	for _, event := range t.history.stateBefore(0) {
+		t.part.add(early, scenario.ActionOf(event))
 	}
 	t.part.setLink(note.At, t.link.latest)
 }
@@ -178,19 +195,8 @@ func (t *tape) saveUpload(upload *model.File) string {
 	return name
 }
 
-func actionOf(event input.Event) scenario.Action {
-	switch event.Kind {
-	case input.KeyDown:
-		return scenario.Action{Do: scenario.KeyDown, Key: fmt.Sprintf("%.64s", event.Key)}
-	case input.KeyUp:
-		return scenario.Action{Do: scenario.KeyUp, Key: fmt.Sprintf("%.64s", event.Key)}
-	case input.Look:
-		return scenario.Action{Do: scenario.Look, DX: event.DX, DY: event.DY}
-	case input.Pad:
-		return scenario.Action{Do: scenario.Gamepad, Pad: scenario.Pad(event.Gamepad)}
-	}
-	if event.Text == "" {
-		return scenario.Action{Do: scenario.Event, State: "clear"}
-	}
-	return scenario.Action{Do: scenario.Event, ID: event.Text}
+// clipped bounds the name of a key that the model does not take.
+func clipped(event input.Event) input.Event {
+	event.Key = fmt.Sprintf("%.64s", event.Key)
+	return event
 }

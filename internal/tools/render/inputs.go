@@ -4,13 +4,14 @@ package render
 import (
 	"errors"
 	"fmt"
+	"math"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/worldtick/worldtick/core/input"
+	"github.com/worldtick/worldtick/internal/config/poses"
 	"github.com/worldtick/worldtick/internal/config/strictyaml"
 	"github.com/worldtick/worldtick/internal/config/textfile"
 	"github.com/worldtick/worldtick/internal/scenario"
@@ -21,7 +22,8 @@ const version = 1
 
 // verbs are those of a scenario that reach a model.
 var verbs = []scenario.Verb{
-	scenario.KeyDown, scenario.KeyUp, scenario.Tap, scenario.Event, scenario.Look, scenario.Gamepad, scenario.Reset,
+	scenario.KeyDown, scenario.KeyUp, scenario.Tap, scenario.Event, scenario.Look, scenario.Gamepad,
+	scenario.Wheel, scenario.Point, scenario.Set, scenario.Prompt, scenario.Reset,
 }
 
 // Inputs is a checked file of inputs.
@@ -30,15 +32,21 @@ type Inputs struct {
 	Description string `yaml:"description"`
 	// Duration may be 0 where the rollout or the camera's trace ends the video.
 	Duration time.Duration     `yaml:"duration"`
-	Policy   input.Policy      `yaml:"input_policy" choices:"aligned,eager"`
+	Policy   input.Policy      `yaml:"input_policy" choices:"aligned,eager,rewind"`
+	Seed     uint64            `yaml:"seed"`
 	Start    map[string]string `yaml:"inputs"`
-	Camera   trace             `yaml:"camera"`
+	Camera   camera            `yaml:"camera"`
 	Script   []scenario.Action `yaml:"script"`
 
 	path   string
 	source *strictyaml.Source
 	// skip is the script's time at which the video begins.
-	skip time.Duration
+	skip  time.Duration
+	trace poses.Trace
+	// recorded, if there are any, stand in for the script.
+	recorded []scenario.Recorded
+	// warning is for the log, which Load does not have.
+	warning string
 }
 
 // Load reads a file of inputs, or one client's part of a scenario or a
@@ -48,12 +56,15 @@ func Load(path, client string) (*Inputs, error) {
 	if err != nil {
 		return nil, err
 	}
-	if isScenario(text) {
+	if scenarioKey.Match(text) {
 		parsed, err := scenario.Parse(path, text)
-		if err != nil {
+		if err == nil {
+			return fromScenario(path, parsed, client)
+		}
+		// The key may have been part of a prompt.
+		if _, notInputs := parse(path, text); notInputs != nil {
 			return nil, err
 		}
-		return fromScenario(path, parsed, client)
 	}
 	if client != "" {
 		return nil, fmt.Errorf("%s is not a scenario, so it has no clients; leave out --client", path)
@@ -61,16 +72,8 @@ func Load(path, client string) (*Inputs, error) {
 	return parse(path, text)
 }
 
-func isScenario(text []byte) bool {
-	var top map[string]yaml.Node
-	_ = yaml.Unmarshal(text, &top) // The reader that follows explains a fault better.
-	for key := range top {
-		if strings.EqualFold(key, "clients") {
-			return true
-		}
-	}
-	return false
-}
+// scenarioKey tells the two formats apart without parsing megabytes twice.
+var scenarioKey = regexp.MustCompile(`(?im)(^|[{,])\s*["']?(clients|extends)["']?\s*:`)
 
 func parse(path string, text []byte) (*Inputs, error) {
 	in := &Inputs{Version: version, Policy: input.Aligned, path: path}
@@ -81,15 +84,17 @@ func parse(path string, text []byte) (*Inputs, error) {
 		return nil, in.errorf("version", "this worldtick reads inputs of version %d, not version %d", version, in.Version)
 	case err != nil:
 		return nil, err
-	case !slices.ContainsFunc([]string{"version", "duration", "inputs", "camera", "script"}, source.Has):
+	case !slices.ContainsFunc([]string{"version", "duration", "inputs", "seed", "camera", "script"}, source.Has):
 		return nil, in.errorf("", `there is nothing in the file; the least is a line such as "duration: 5s"`)
 	case source.Has("duration") && (in.Duration <= 0 || in.Duration > scenario.MaxDuration):
 		return nil, in.errorf("duration", "%v must be positive and at most %v", in.Duration, scenario.MaxDuration)
+	case in.Seed > math.MaxUint32:
+		return nil, in.errorf("seed", "%d must be below 2^32", in.Seed)
 	}
 	if err := in.checkScript(); err != nil {
 		return nil, err
 	}
-	return in, in.checkTrace()
+	return in, in.readTrace()
 }
 
 // checkScript holds the lines to a scenario's rules.
@@ -112,45 +117,6 @@ func (in *Inputs) checkScript() error {
 		return in.errorf(strings.TrimPrefix(fault.Path, "clients.player."), "%w", fault.Err)
 	}
 	return err
-}
-
-// fromScenario takes what a client does on its first connection.
-func fromScenario(path string, whole *scenario.Scenario, name string) (*Inputs, error) {
-	clients := whole.Everyone()
-	if len(clients) == 0 {
-		return nil, fmt.Errorf("%s has no client whose inputs could be rendered", path)
-	}
-	client := clients[0]
-	if name != "" {
-		names := make([]string, len(clients))
-		for i := range clients {
-			names[i] = clients[i].Name
-		}
-		chosen, err := strictyaml.Choose("client", name, names)
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", path, err)
-		}
-		client = clients[slices.Index(names, chosen)]
-	}
-	in := &Inputs{Policy: whole.Server.InputPolicy, path: path, skip: -1}
-	end := whole.Duration
-	for action := range client.Timeline(end) {
-		switch {
-		case in.skip < 0:
-			if action.Do == scenario.Connect {
-				// A recording's times count from its connection, and the video from the rollout's start.
-				in.skip, in.Start = action.At+whole.Model.StartTime, action.Inputs
-			}
-		case action.Do == scenario.Disconnect || action.Do == scenario.Vanish:
-			end = min(end, action.At)
-		case slices.Contains(verbs, action.Do) && action.At < end:
-			in.Script = append(in.Script, action)
-		}
-	}
-	if in.Duration = end - in.skip; in.skip < 0 || in.Duration <= 0 {
-		return nil, fmt.Errorf("%s: %s is never connected, so there is nothing to render; name another with --client", path, client.Name)
-	}
-	return in, nil
 }
 
 // limit is the longest that the video may be.

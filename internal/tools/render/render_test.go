@@ -212,7 +212,7 @@ func FuzzParse(f *testing.F) {
 	f.Add(threePoses + "duration: 1s\ninputs: {a: b}\nscript: [{at: 1s, do: tap, key: w, every: 1s, times: 2}]")
 	f.Fuzz(func(_ *testing.T, text string) {
 		if in, err := parse("in.yaml", []byte(text)); err == nil {
-			in.Camera.apply(input.Spec{})
+			in.trace.ApplyTo(new(input.CameraSpec), 16, 16)
 			in.cues().stop()
 		}
 	})

@@ -15,26 +15,40 @@ import (
 
 // fitScript holds the script to what a rollout takes, and spells its events as
 // the model does. A key that the model does not take is ignored, as in play.
-func (in *Inputs) fitScript(name string, keys []input.Key, events []input.TextEvent, log *slog.Logger) error {
-	ids, known := make([]string, len(events)), make([]string, len(keys))
-	for i, event := range events {
+func (in *Inputs) fitScript(name string, spec *input.Spec, log *slog.Logger) error {
+	ids, known := make([]string, len(spec.Events)), make([]string, len(spec.Keys))
+	for i, event := range spec.Events {
 		ids[i] = event.ID
 	}
-	for i, key := range keys {
+	for i, key := range spec.Keys {
 		known[i] = key.Name
 	}
 	warned := make(map[string]bool)
 	for i := range in.Script {
 		action := &in.Script[i]
-		if key := input.NormalizeKey(action.Key); key != "" && !slices.Contains(known, key) && !warned[key] {
+		if key := spec.KeyName(action.Key); key != "" && !slices.Contains(known, key) && !warned[key] {
 			warned[key] = true
 			log.Warn("the model ignores this key", "key", key, "model", name, "keys", known)
 		}
-		if action.Do != scenario.Event {
-			continue
+		var err error
+		if action.Do == scenario.Event {
+			err = spellEvent(action, ids)
 		}
-		if err := spellEvent(action, ids); err != nil {
+		if event, isInput := action.InputEvent(0, spec); isInput && err == nil {
+			_, err = spec.CheckEvent(event)
+		}
+		if err != nil {
 			return in.errorf(fmt.Sprint("script.", i), "%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+// checkScriptEnds refuses a line that would keep the script going for ever.
+func (in *Inputs) checkScriptEnds() error {
+	for i, action := range in.Script {
+		if action.Every > 0 && action.Times == 0 && in.Duration == 0 {
+			return in.errorf(fmt.Sprint("script.", i), "this line repeats for ever; give it times, or give a duration")
 		}
 	}
 	return nil
@@ -79,13 +93,4 @@ func (in *Inputs) cues() *cues {
 func (c *cues) advance() {
 	c.due, c.more = c.next()
 	c.due.At -= c.skip
-}
-
-func eventOf(action *scenario.Action, at time.Duration) input.Event {
-	event := input.Event{At: at, Key: action.Key, Text: action.ID, DX: action.DX, DY: action.DY, Gamepad: input.Gamepad(action.Pad)}
-	event.Kind = map[scenario.Verb]input.Kind{
-		scenario.KeyDown: input.KeyDown, scenario.KeyUp: input.KeyUp,
-		scenario.Event: input.Text, scenario.Look: input.Look, scenario.Gamepad: input.Pad,
-	}[action.Do]
-	return event
 }

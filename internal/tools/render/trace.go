@@ -1,64 +1,101 @@
 package render
 
 import (
+	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/config/poses"
+	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
-// trace is a fixed camera path, with one pose for each input frame.
-type trace struct {
-	Poses [][]float64 `yaml:"poses"`
-	// Intrinsics are none, one for all poses, or one for each.
-	Intrinsics [][]float64 `yaml:"intrinsics"`
+// camera is a fixed path as it is written. Each field is a file's name, or a
+// list whose items are flat or nested lists of numbers.
+type camera struct {
+	Poses      any `yaml:"poses"`
+	Intrinsics any `yaml:"intrinsics"`
 }
 
-func (in *Inputs) checkTrace() error {
-	camera := &in.Camera
-	for i, pose := range camera.Poses {
-		place := fmt.Sprint("camera.poses.", i)
-		if len(pose) != 12 && len(pose) != 16 {
-			return in.errorf(place, "a pose has 16 numbers, row by row, or the first 12 of them; this has %d", len(pose))
-		}
-		if len(pose) == 16 && !slices.Equal(pose[12:], []float64{0, 0, 0, 1}) {
-			return in.errorf(place, "the last row is %v, not 0 0 0 1; write the matrix row by row, with the position in the last column", pose[12:])
-		}
+func (in *Inputs) readTrace() (err error) {
+	place := "camera.poses"
+	if name, isFile := in.Camera.Poses.(string); isFile {
+		in.trace, err = poses.Read(in.beside(name))
+	} else if matrices, fault := rowsOf("poses", in.Camera.Poses); fault != nil {
+		err = fault
+	} else {
+		in.trace, err = poses.New(matrices, nil)
 	}
-	for i, lens := range camera.Intrinsics {
-		if len(lens) != 4 || lens[0] <= 0 || lens[1] <= 0 {
-			return in.errorf(fmt.Sprint("camera.intrinsics.", i), "give fx, fy, cx and cy in pixels, with positive focal lengths")
-		}
+	if err == nil {
+		place = "camera.intrinsics"
+		err = in.readIntrinsics()
 	}
-	if count := len(camera.Intrinsics); count > 0 && (len(camera.Poses) == 0 || count != 1 && count != len(camera.Poses)) {
-		return in.errorf("camera.intrinsics", "there are %d for %d poses; give one for each, or one for all", count, len(camera.Poses))
+	if fault, ok := errors.AsType[*poses.Error](err); ok && in.source.Has(fmt.Sprint(place, ".", fault.Index)) {
+		return in.errorf(fmt.Sprint(place, ".", fault.Index), "%w", fault.Err)
+	} else if err != nil {
+		return in.errorf(place, "%w", err)
 	}
 	return nil
 }
 
-// apply puts the trace in place of a rollout's live camera.
-func (t *trace) apply(spec input.Spec) input.Spec {
-	if len(t.Poses) == 0 {
-		return spec
+func (in *Inputs) readIntrinsics() (err error) {
+	var lenses [][]float64
+	if name, isFile := in.Camera.Intrinsics.(string); isFile {
+		lenses, err = poses.ReadRows(in.beside(name))
+	} else {
+		lenses, err = rowsOf("intrinsics", in.Camera.Intrinsics)
 	}
-	camera := &spec.Camera
-	camera.Trace, camera.TraceIntrinsics = nil, nil
-	for i, numbers := range t.Poses {
-		pose := input.Pose{15: 1}
-		copy(pose[:], numbers)
-		camera.Trace = append(camera.Trace, pose)
-		if len(t.Intrinsics) > 0 {
-			lens := t.Intrinsics[i%len(t.Intrinsics)]
-			camera.TraceIntrinsics = append(camera.TraceIntrinsics, input.Intrinsics{FX: lens[0], FY: lens[1], CX: lens[2], CY: lens[3]})
+	if err != nil {
+		return err
+	}
+	// One lens may be written without a list around it: four numbers, or three rows of three.
+	if len(lenses) > 0 && len(lenses[0]) < 4 {
+		lenses = [][]float64{slices.Concat(lenses...)}
+	}
+	in.trace, err = in.trace.WithIntrinsics(lenses)
+	return err
+}
+
+// beside finds a file that this one names.
+func (in *Inputs) beside(name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	return filepath.Join(filepath.Dir(in.path), name)
+}
+
+// rowsOf flattens each item of a list.
+func rowsOf(name string, list any) (rows [][]float64, err error) {
+	items, _ := list.([]any)
+	for i, item := range items {
+		row, err := appendNumbers(nil, item)
+		if err != nil {
+			return nil, &poses.Error{List: name, Index: i, Err: err}
+		}
+		rows = append(rows, row)
+	}
+	return rows, nil
+}
+
+func appendNumbers(numbers []float64, value any) (_ []float64, err error) {
+	items, isList := value.([]any)
+	if !isList {
+		number, err := strictyaml.ParseNumber(fmt.Sprint(value))
+		return append(numbers, number), err
+	}
+	for _, item := range items {
+		if numbers, err = appendNumbers(numbers, item); err != nil {
+			return nil, err
 		}
 	}
-	return spec
+	return numbers, nil
 }
 
 // fitTrace checks, before the model loads, that it has a camera for the trace to move.
 func (in *Inputs) fitTrace(info *model.Info) error {
-	if len(in.Camera.Poses) > 0 && !slices.Contains(info.Input.Needs, input.Camera) {
+	if len(in.trace.Poses) > 0 && !slices.Contains(info.Input.Needs, input.Camera) {
 		return in.errorf("camera", "%s has no camera, so it would ignore these poses", info.Name)
 	}
 	return nil
