@@ -12,6 +12,7 @@ import (
 	"github.com/benbjohnson/clock"
 
 	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/stream/codec"
 	"github.com/worldtick/worldtick/internal/transport/rtc"
 )
@@ -20,6 +21,8 @@ import (
 type Doctor struct {
 	Out   io.Writer
 	Clock clock.Clock
+	// Info is the model's declaration, once Model has it.
+	Info *model.Info
 
 	failures, warnings int
 }

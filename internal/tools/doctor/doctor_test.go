@@ -3,10 +3,12 @@ package doctor
 import (
 	"context"
 	"errors"
+	"math"
 	"math/rand/v2"
 	"net"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -95,6 +97,8 @@ func TestEachFaultIsNamed(t *testing.T) {
 	}
 	dim := tensor.New(tensor.Float32, 4, 16, 16, 3)
 	dim.Set(1, 0, 0, 0, 1)
+	spoiled := tensor.New(tensor.Float32, 4, 16, 16, 3)
+	spoiled.Set(float32(math.NaN()), 2, 3, 4, 1)
 	for want, c := range map[string]struct {
 		step     spoiler
 		rollouts int
@@ -115,7 +119,8 @@ func TestEachFaultIsNamed(t *testing.T) {
 		"warn  every pixel has the same brightness":                                                                 {step: chunkOf(tensor.New(tensor.Uint8, 4, 16, 16, 3))},
 		"warn  no pixel is darker than mid-grey":                                                                    {step: chunkOf(dim)},
 		`warn  holding "w" for 3 steps did not change the picture`:                                                  {step: chunkOf(dim)},
-		"warn  two rollouts with the same input differ": {step: func(f *fake, _ *model.Step, chunk *model.Chunk) error {
+		"warn  the frames of step 0 hold NaN":                                                                       {step: chunkOf(spoiled)},
+		"warn  two rollouts with the same input and seed differ": {step: func(f *fake, _ *model.Step, chunk *model.Chunk) error {
 			chunk.Tensor.Data[4] = byte(10 * f.calls)
 			return nil
 		}},
@@ -141,6 +146,7 @@ func TestTheScenarioHasTheModelsFigures(t *testing.T) {
 	want.Layout, want.DType, want.FPS = tensor.THWC, tensor.Uint8, timeline.Rate{Num: 30000, Den: 1001}
 	want.InputFPS, want.InputFrames, want.SteadyOutputFrames = new(timeline.FPS(15)), new(6), new(16)
 	want.StepTimes, want.AfterTime, want.StartTime = []time.Duration{450 * time.Millisecond}, 40*time.Millisecond, time.Second
+	want.BatchTime = new(20 * time.Millisecond)
 	want.Steps, want.FlushFrames, want.AutoStart = new(6), 3, true
 	output, _, measured := examine(t, func() model.Model {
 		m, err := pattern.New(want, clock.New(), rand.NewPCG(1, 1), pattern.Hooks{})
@@ -162,6 +168,7 @@ func TestTheScenarioHasTheModelsFigures(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	want.StepTimes = append(want.StepTimes, slices.Repeat([]time.Duration{want.StepTime}, 5)...)
 	if diff := cmp.Diff(want, saved.Model.Options); diff != "" {
 		t.Error(diff)
 	}

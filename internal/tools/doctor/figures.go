@@ -1,6 +1,7 @@
 package doctor
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -41,6 +42,8 @@ type figures struct {
 	took, after, busy durations
 	// video is how long each step's frames play, and window how much input time it covers.
 	video, window durations
+	// batchTime is what each further session adds to a step, or nil without batches.
+	batchTime *time.Duration
 }
 
 func figuresOf(info *model.Info, timed *run) *figures {
@@ -68,11 +71,25 @@ func (d *Doctor) judge(f *figures) {
 	case speed < 1:
 		d.fail("it cannot keep real time: %s. It could hold %.3g fps; declare that, or make the step faster", pace, speed*f.info.Rate.Float())
 	case longest > video:
-		d.warn("it keeps real time on average: %s. But its longest step, %v, would freeze the picture", pace, rounded(longest))
+		d.warn("it keeps real time on average: %s. But its longest step, %v, would freeze the picture. If that step compiles, set warmup_chunks to %d",
+			pace, rounded(longest), len(f.steps)-len(f.steady)+slices.Index(f.busy, slices.Max(f.busy))+1)
 	default:
-		players := min(int(speed), max(f.info.MaxRollouts, 1))
-		d.ok("it keeps real time for %s: %s", counted(players, "player"), pace)
+		d.ok("it keeps real time for %s: %s", counted(f.players(), "player"), pace)
 	}
+}
+
+// players counts those whose steps fit in the time that a chunk plays.
+func (f *figures) players() (count int) {
+	for spent := time.Duration(0); count < max(f.info.MaxRollouts, 1); count++ {
+		cost := f.busy.mean()
+		if f.batchTime != nil && count%cmp.Or(f.info.MaxBatch, math.MaxInt) > 0 {
+			cost = *f.batchTime + f.after.mean()
+		}
+		if spent += cost; spent > f.video.mean() {
+			break
+		}
+	}
+	return count
 }
 
 // stages lists the medians of the model's own timings, and of its work after the frames.

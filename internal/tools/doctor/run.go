@@ -18,11 +18,16 @@ import (
 // maxFailuresInARow is when a server gives up on a session, by default.
 const maxFailuresInARow = 3
 
+// seed is given to every rollout, so that they can be compared.
+const seed = 1
+
 // run is what one rollout did.
 type run struct {
 	started  time.Duration
 	steps    []step
 	complete bool
+	// failed is set if the rollout went on after an error.
+	failed bool
 
 	// pictures are the first few, and checksum covers all so far.
 	pictures           []*media.I420
@@ -36,24 +41,44 @@ type step struct {
 	host.Result
 	shape    model.Shape
 	checksum uint32
+	loudest  float32
 }
 
-// script gives the events that come just before one step.
+// script gives the events that come midway through one step's window.
 type script func(spec *input.Spec, step int) []input.Event
 
-// play starts a rollout, makes at most that many steps, and closes it.
-func (e *exam) play(ctx context.Context, host *host.Host, steps int, events script) (_ *run, err error) {
+func (e *exam) start(ctx context.Context) (*host.Player, error) {
+	return e.host.Play(ctx, e.info, e.inputs, seed, input.Options{})
+}
+
+// after ends a run at a number of steps.
+func after(steps int) func(*run) bool { return func(r *run) bool { return len(r.steps) >= steps } }
+
+// warm ends a run where a server's warm-up would end.
+func (e *exam) warm(r *run) bool {
+	if e.info.WarmupChunks != model.WarmUntilSettled {
+		return len(r.steps) >= max(e.info.WarmupChunks, quietSteps)
+	}
+	var took durations
+	for _, step := range r.steps {
+		took = append(took, step.Took+step.After)
+	}
+	return len(took) >= quietSteps && host.Settled(e.info, took)
+}
+
+// play starts a rollout, steps until it is done or complete, and closes it.
+func (e *exam) play(ctx context.Context, done func(*run) bool, events script) (_ *run, err error) {
 	began := e.Clock.Now()
-	player, err := host.Play(ctx, e.info, e.inputs, 0, input.Options{})
+	player, err := e.start(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("its start: %w", err)
 	}
 	defer func() { err = errors.Join(err, player.Close(ctx)) }()
 	r := &run{started: e.Clock.Since(began), darkest: 255}
-	for index, failures := 0, 0; len(r.steps) < steps && !player.Shape().Complete; index++ {
+	for index, failures := 0, 0; !done(r) && !player.Shape().Complete; index++ {
 		if events != nil {
 			for _, event := range events(&player.Spec, index) {
-				event.At = player.Time()
+				event.At = player.Time() + midway(player.Shape())
 				if err := player.Input.Push(event); err != nil {
 					return nil, fmt.Errorf("the input for step %d: %w", index, err)
 				}
@@ -62,39 +87,32 @@ func (e *exam) play(ctx context.Context, host *host.Host, steps int, events scri
 		shape := player.Shape()
 		result, err := player.Step(ctx, r.look)
 		if err == nil {
-			r.steps, failures = append(r.steps, step{result, shape, r.checksum}), 0
+			e.checkFinite(&result, index)
+			loudest := peak(result.Audio)
+			result.Audio = nil
+			r.steps, failures = append(r.steps, step{result, shape, r.checksum, loudest}), 0
 			continue
 		}
 		if failures++; model.IsFatal(err) || failures == maxFailuresInARow || ctx.Err() != nil {
 			return nil, fmt.Errorf("step %d: %w", index, err)
 		}
+		r.failed = true
 		e.warn("step %d failed and the rollout went on: %v", index, err)
 	}
 	r.complete = player.Shape().Complete
 	return r, nil
 }
 
-// tryEveryInput holds the first key for the first steps, then takes each key
-// and each text event in turn, and moves the mouse.
-func tryEveryInput(spec *input.Spec, step int) (events []input.Event) {
-	turn := max(step-quietSteps+1, 0)
-	if keys := spec.Keys; len(keys) > 0 {
-		if turn > 0 {
-			events = append(events, input.Event{Kind: input.KeyUp, Key: keys[(turn-1)%len(keys)].Name})
-		}
-		events = append(events, input.Event{Kind: input.KeyDown, Key: keys[turn%len(keys)].Name})
+// midway is how far into a window its middle frame begins.
+func midway(shape model.Shape) time.Duration {
+	return shape.InputRate.Duration(int64(shape.InputFrames/2)) + time.Microsecond
+}
+
+func (e *exam) checkFinite(result *host.Result, step int) {
+	if result.NotFinite && !e.sawNaN {
+		e.sawNaN = true
+		e.warn("the frames of step %d hold NaN or infinity; NaN shows as black", step)
 	}
-	if turn > 0 && len(spec.Events) > 0 {
-		event := input.Event{Kind: input.Text}
-		if choice := (turn - 1) % (len(spec.Events) + 1); choice < len(spec.Events) {
-			event.Text = spec.Events[choice].ID
-		}
-		events = append(events, event)
-	}
-	if turn > 0 && slices.Contains(spec.Needs, input.Camera) {
-		events = append(events, input.Event{Kind: input.Look, DX: 20})
-	}
-	return events
 }
 
 func (r *run) look(frames media.Frames) error {
@@ -113,6 +131,13 @@ func (r *run) look(frames media.Frames) error {
 		}
 	}
 	return nil
+}
+
+func peak(samples []float32) (loudest float32) {
+	for _, sample := range samples {
+		loudest = max(loudest, sample, -sample)
+	}
+	return loudest
 }
 
 func discard(media.Frames) error { return nil }

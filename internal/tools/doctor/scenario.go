@@ -26,7 +26,7 @@ func (f *figures) scenario() *scenario.Scenario {
 		s.Fidelity = scenario.Core
 	}
 	cycle := max(f.video.mean(), f.window.mean(), f.busy.mean())
-	s.Duration = max(30*time.Second, 10*cycle).Round(time.Second)
+	s.Duration = min(max(30*time.Second, time.Duration(max(len(f.steps)+2, 10))*cycle), scenario.MaxDuration).Round(time.Second)
 	// Taps outlast a window, and their period drifts through it.
 	hold := (2 * cycle).Round(time.Millisecond)
 	s.Clients = []scenario.Client{scenario.NewClient("player",
@@ -62,9 +62,11 @@ func (f *figures) fill(o *pattern.Options) {
 	}
 	o.StepTime = rounded(f.took.quantile(0.1))
 	o.StepJitter = rounded(f.took.quantile(0.9) - f.took.quantile(0.1))
-	o.StepTimes = []time.Duration{rounded(first.Took)}
+	for _, step := range f.steps {
+		o.StepTimes = append(o.StepTimes, rounded(step.Took))
+	}
 	o.StartTime, o.AfterTime = f.started.Round(time.Millisecond), f.after.quantile(0.5).Round(time.Millisecond)
-	o.AutoStart = f.info.AutoStart
+	o.AutoStart, o.BatchTime = f.info.AutoStart, f.batchTime
 	if f.complete {
 		o.Steps, o.FlushFrames = new(len(f.steps)), last.Flushed
 	}
@@ -92,6 +94,9 @@ func (d *Doctor) Save(s *scenario.Scenario, path string) {
 		return
 	}
 	d.ok("wrote these figures as a scenario; try: worldtick-sim run %s", path)
+	if s.Fidelity == scenario.Core {
+		d.ok("its fidelity is core, where loss and rate do nothing, as the test picture cannot be encoded and read at %v", s.Model.Size)
+	}
 }
 
 func reserveName() (string, error) {
