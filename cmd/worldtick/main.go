@@ -11,6 +11,6 @@ import (
 
 func main() {
 	root := &cobra.Command{Use: "worldtick", Short: "Serve a real-time video model to a browser"}
-	root.AddCommand(newNewCommand(), newServeCommand(), newTicketCommand(), newDoctorCommand(), newRenderCommand(), newReportCommand())
+	root.AddCommand(newNewCommand(), newServeCommand(), newPlayCommand(), newTicketCommand(), newDoctorCommand(), newRenderCommand(), newReportCommand())
 	os.Exit(cli.Execute(root))
 }

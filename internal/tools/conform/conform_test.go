@@ -39,7 +39,7 @@ func failures(t *testing.T, cases []Case, err error) string {
 
 func TestReferenceVectors(t *testing.T) {
 	for _, kind := range kinds {
-		cases, err := Read(needs.Reference("vectors/"+kind.name+".jsonl"))
+		cases, err := Read(needs.Reference("vectors/" + kind.name + ".jsonl"))
 		if failed := failures(t, cases, err); failed != "" {
 			t.Error(failed)
 		} else if cases[0].Kind != kind.name {
