@@ -23,7 +23,7 @@ const (
 
 // Each of these runs is one rollout, four times as long as the one before. It is
 // made only if that one was quick, so that a slow model is not held up for hours.
-var marathonRuns = []int{1, 4, 8, 12}
+var marathonRuns = []int{1, 4, 20, 60}
 
 const (
 	firstMarathon = 128 // chunks
