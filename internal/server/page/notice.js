@@ -61,7 +61,7 @@ export function shownState(state) {
 /** @param {number | null} seconds */
 function waitEstimate(seconds) {
   if (seconds === null || seconds <= 0) return "";
-  return `The wait is about ${duration(seconds < 55 ? Math.ceil(seconds / 5) * 5 : Math.round(seconds / 60) * 60)}.`;
+  return `The wait is about ${duration(seconds < 115 ? Math.ceil(seconds / 5) * 5 : Math.round(seconds / 60) * 60)}.`;
 }
 
 /** @param {State} state */

@@ -44,21 +44,23 @@ func TestChromiumPlaysDoomAndTheRecordingRendersTheSameFrames(t *testing.T) {
 	}
 	s := serve(t, append([]string{"--record", recordings, "--drain-timeout", "0s"}, doom(live)...)...)
 	page := startChromium(t).open(s.url)
+	page.waitState("form")
+	// Here no monster comes, so nothing else makes a sound or ends the episode.
+	page.run(`form.level.value = "campaign"`)
 	page.start("")
 	page.waitState("playing")
 	page.listen()
 
-	at := page.within("video", 0.5, 0.5)
-	page.mouse("mouseMoved", "none", at)
-	page.click("#look")
+	before, at := now(), page.within("#look", 0.5, 0.5)
+	page.run(`window.moved = {X: 0, Y: 0}; video.addEventListener("pointermove", (e) => { moved.X += e.movementX; moved.Y += e.movementY; })`)
+	page.clickAt(at)
 	page.waitFor("document.pointerLockElement === video")
+	// Emulated input jumps as the lock begins, so the second move goes back by as much.
 	page.mouse("mouseMoved", "none", at)
-	page.waitFrames(10)
-	before := now()
-	for range 20 {
-		at = at.plus(10, 0)
-		page.mouse("mouseMoved", "none", at)
-	}
+	page.waitFrames(3)
+	jump := evaluate[point](page, "moved")
+	at = at.plus(200-jump.X, -jump.Y)
+	page.mouse("mouseMoved", "none", at)
 	// Doom's angle grows to the left, and the example turns 0.15 degrees a pixel.
 	eventually(t, "a turn of 30 degrees to the right", func() bool { return math.Abs(math.Remainder(before.Angle-now().Angle, 360)-30) < 1 })
 	if ammo := now().Ammo; ammo != before.Ammo {
