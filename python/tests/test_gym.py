@@ -110,6 +110,8 @@ def test_the_command_line(monkeypatch):
     info = served[0].info
     assert (info.name, info.width, info.fps, info.mouse) == ("Pendulum-v1", 500, 30, True)
     assert info.keys == {"a": "Action -2"}
+    gym._main(["CartPole-v1", "--key", "a=0", "--key", "d=1", "--idle", "keep"])
+    assert [*served[1].info.unchecked] == ["controls:a"]
     assert gym._action("camera.0:1, attack:1") == {"camera.0": 1, "attack": 1}
 
 

@@ -82,6 +82,11 @@ class Actions:
             "opposed": [] if has_chords else [keys for keys in rivals.values() if len(keys) > 1],
             "mouse": "mouse" in sources,
             "gamepad": "axes" in sources,
+            "unchecked": {
+                f"controls:{chord[0]}": "an episode begins with this action"
+                for chord, values in self._chords.items()
+                if len(chord) == 1 and values.items() <= self.idle.items()
+            },
         }
 
     def label(self, values: Values) -> str:

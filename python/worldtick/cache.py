@@ -7,6 +7,8 @@ from torch import Tensor
 
 # torch.compile makes a graph of its own for sizes 0 and 1.
 _SIZE_BIAS = 2
+# It is public from torch 2.3.
+_compiling = getattr(torch.compiler, "is_compiling", None) or torch._utils.is_compiling
 
 
 class RingCache:
@@ -255,7 +257,7 @@ def _as_sizes(chunks: int, end: int) -> Tensor:
 
 
 def _capturing() -> bool:
-    if torch.compiler.is_compiling():
+    if _compiling():
         return False
     in_use: bool = torch.cuda.is_initialized()  # type: ignore[no-untyped-call]
     return in_use and torch.cuda.is_current_stream_capturing()
@@ -263,6 +265,6 @@ def _capturing() -> bool:
 
 def _tracing() -> bool:
     """Say whether tensor operations are being recorded, to run again without this code."""
-    if torch.compiler.is_compiling():
+    if _compiling():
         return True
     return _capturing() or torch._C._is_tracing() or torch._C._len_torch_dispatch_stack() > 0

@@ -23,8 +23,27 @@ func run(t *testing.T, dir string, env []string, command ...string) string {
 
 func TestThePythonPackage(t *testing.T) {
 	t.Parallel()
-	python := needs.Python(t, "pytest", "torch", "gymnasium", "pygame", "vizdoom", "diffusers", "transformers", "accelerate")
-	run(t, "python", []string{"WORLDTICK_BIN=" + needs.Programs(t)}, python, "-m", "pytest", "-q", "-p", "no:cacheprovider")
+	// These files need more than torch, and the rest still run without it.
+	extras := map[string][]string{
+		"test_gym.py":       {"gymnasium", "pygame"},
+		"test_client.py":    {"websockets", "av"},
+		"test_env.py":       {"gymnasium"},
+		"test_reference.py": {"gymnasium"},
+		"test_examples.py":  {"PIL", "safetensors", "vizdoom", "diffusers", "transformers", "accelerate"},
+	}
+	pytest := func(name string, modules []string, arguments ...string) {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			command := []string{needs.Python(t, append(modules, "pytest", "torch")...), "-m", "pytest", "-q", "-p", "no:cacheprovider"}
+			run(t, "python", []string{"WORLDTICK_BIN=" + needs.Programs(t)}, append(command, arguments...)...)
+		})
+	}
+	var ignored []string
+	for file, modules := range extras {
+		pytest(file, modules, "tests/"+file)
+		ignored = append(ignored, "--ignore=tests/"+file)
+	}
+	pytest("the rest", nil, ignored...)
 }
 
 func TestTheTorchCachePassesTheVectors(t *testing.T) {
