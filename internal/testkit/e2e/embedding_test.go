@@ -12,9 +12,11 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/chromedp/chromedp"
 
+	public "github.com/worldtick/worldtick/core/server"
 	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
@@ -125,6 +127,22 @@ func TestTicketsInThePage(t *testing.T) {
 	late.waitText("#notice", "time on this server is up")
 	late.click("#submit")
 	late.waitText("#notice", "This link does not let you in")
+}
+
+func TestAnAdapterCallsItsModelFromAnotherSite(t *testing.T) {
+	t.Parallel()
+	w := newWitness()
+	w.info.Assets = fstest.MapFS{"adapter.js": {Data: []byte(`export default {
+		async onControlMessage({chunk_index}, {fetch}) { if (chunk_index === 0) document.title = await (await fetch("api/session/who")).text(); },
+	}`)}}
+	w.info.Routes = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_, _ = io.WriteString(w, r.Header.Get("Worldtick-Session"))
+	})
+	url := w.embed(t, func(config *public.Config) { config.Token, config.EmbedOrigins = longToken, []string{anyLocalSite} })
+	// The script's own server is the default, so this one comes from another.
+	page := servePattern(t, "--embed-origins", anyLocalSite).exampleSite("element.html",
+		"<worldtick-player>", fmt.Sprintf("<worldtick-player server=%q ticket=%q>", url, signTicket(t)))
+	startChromium(t).open(page).waitFor(`document.title === "1"`)
 }
 
 func freePort(t *testing.T) string {

@@ -66,7 +66,9 @@ func (p *tab) film(play func()) string {
 	stop()
 	all := <-filmed
 	// They are compressed side by side, and can overtake each other.
-	slices.SortFunc(all, func(a, b page.EventScreencastFrame) int { return cmp.Compare(a.Metadata.Timestamp, b.Metadata.Timestamp) })
+	slices.SortFunc(all, func(a, b page.EventScreencastFrame) int {
+		return cmp.Compare(a.Metadata.Timestamp, b.Metadata.Timestamp)
+	})
 	var list strings.Builder
 	for i := 1; i < len(all); i++ {
 		seconds := all[i].Metadata.Timestamp - all[i-1].Metadata.Timestamp

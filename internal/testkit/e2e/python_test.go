@@ -7,9 +7,11 @@ import (
 	"image"
 	"image/color"
 	"image/png"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"strconv"
+	"strings"
 	"testing"
 
 	"github.com/chromedp/chromedp"
@@ -73,6 +75,25 @@ func TestChromiumStartsAModelFromAnUploadedImage(t *testing.T) {
 	page.click(`[data-event="night"]`)
 	page.waitText("#prompt", "a landscape at night")
 	page.waitFor(fmt.Sprintf("%s[%d] < 120", pixel(0.5, 0.5), green))
+}
+
+func TestThePageFollowsEditsUnderReload(t *testing.T) {
+	t.Parallel()
+	python, source := needs.Python(t, "numpy"), readFile(t, workerExample("pattern.py"))
+	script := writeFile(t, "model.py", source)
+	edit := func(text string) {
+		if err := os.WriteFile(script, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	page := startChromium(t).open(serve(t, "--reload", "--", python, script, "--width", "160", "--height", "96", "--frames", "2").url)
+	page.waitState("playing")
+	page.waitColour(blue)
+	edit("def (")
+	page.waitState("loading")
+	edit(strings.Replace(source, "(0, 0, 255)", "(0, 255, 0)", 1))
+	page.waitState("playing")
+	page.waitColour(green)
 }
 
 func TestAnotherWebRTCStackPlaysPattern(t *testing.T) {
