@@ -19,6 +19,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from ._info import FileInput
 from ._model import Model, Retryable
 from ._programs import find_program
 from ._relay import Relay
@@ -78,7 +79,9 @@ def play(
     __tracebackhide__ = True
     check_model(model)
     height, width = model.info.height, model.info.width
-    given = {"script": list(script), "inputs": inputs or None, "seed": seed, "duration": duration}
+    files = {field.name for field in model.info.start_inputs if isinstance(field, FileInput)}
+    values = {name: Path(v) if name in files else v for name, v in (inputs or {}).items()}
+    given = {"script": list(script), "inputs": values or None, "seed": seed, "duration": duration}
     steps: list[Step] = []
     with tempfile.TemporaryDirectory(prefix="worldtick-") as folder:
         source, video = Path(folder, "script"), Path(folder, "frames")
