@@ -49,6 +49,7 @@ lint-go: toolchain
 lint-python:
 	git ls-files -z '*.py' | xargs -0 ruff check
 	cd $(PYTHON_PACKAGE) && mypy
+	mypy --strict --cache-dir build/mypy internal/tools/window/*.py
 
 install: build ## Copy both binaries to $(PREFIX)/bin
 	install -d "$(DESTDIR)$(PREFIX)/bin"

@@ -31,14 +31,15 @@ EVENT_KEYS = [f"f{number}" for number in range(1, 9)]
 class Send(Protocol):
     """Sends a message, and with `timed` measures its latency."""
 
-    def __call__(self, message: Message, timed: bool = False) -> None: ...  # noqa: D102
+    def __call__(self, message: Message, timed: bool = False) -> None: ...
 
 
 class Controls:
     """What the player holds, and the motion that is still to be sent."""
 
-    def __init__(self, model: Message, send: Send) -> None:
-        self.model, self.send = model, send
+    def __init__(self, model: Message, send: Send, window: pygame.Window) -> None:
+        self.model, self.send, self.window = model, send, window
+        self.full_screen = False
         self.keys = {key["name"] for key in model["keys"]}
         self.events = [event["id"] for event in model["events"]]
         self.active_event: str | None = None
@@ -121,7 +122,11 @@ class Controls:
         elif name == "f9":
             self.send({"type": "reset"})
         elif name == "f11":
-            pygame.display.toggle_fullscreen()
+            self.full_screen = not self.full_screen
+            if self.full_screen:
+                self.window.set_fullscreen(desktop=True)
+            else:
+                self.window.set_windowed()
 
     def on_click(self, button: str, down: bool) -> None:
         """Press a button where the pointer is now, and take the mouse for looking."""
@@ -133,8 +138,8 @@ class Controls:
     def on_motion(self, position: tuple[int, int], moved: tuple[int, int]) -> None:
         """Gather the mouse's motion."""
         if self.model["pointer"]:
-            size = self.model["width"], self.model["height"]
-            x, y = (min(max((at + 0.5) / side, 0), 1) for at, side in zip(position, size))  # noqa: B905
+            shares = position[0] / self.model["width"], position[1] / self.model["height"]
+            x, y = (min(max(share, 0), 1) for share in shares)
             self.point = {"type": "point", "x": round(x, 4), "y": round(y, 4)}
         if pygame.mouse.get_relative_mode() or (self.model["pointer"] and self.model["mouse"]):
             self.look = self.look[0] + moved[0], self.look[1] + moved[1]

@@ -1,5 +1,6 @@
 """The window of `worldtick play`. Packets come on standard input, and messages go to file 3."""
 
+import contextlib
 import json
 import os
 import signal
@@ -14,10 +15,9 @@ os.environ.setdefault("PYGAME_HIDE_SUPPORT_PROMPT", "1")
 # Looking around goes by the mouse's own pixels, whatever the window's size.
 os.environ.setdefault("SDL_MOUSE_RELATIVE_SCALING", "0")
 os.environ.setdefault("SDL_VIDEO_X11_WMCLASS", "worldtick")
-# Fill a window of any size, and not only whole multiples of the picture.
-os.environ.setdefault("PYGAME_FORCE_SCALE", "photo")
 try:
     import pygame
+    from pygame._sdl2.video import Renderer, Texture
 except ImportError:
     sys.exit(f"The window needs pygame-ce. Install it: {sys.executable} -m pip install pygame-ce")
 
@@ -27,6 +27,8 @@ from speaker import Speaker
 HEADER = struct.Struct(">BII")
 JSON, RGB, SOUND = range(3)
 PACKET = pygame.event.custom_type()
+# Not sys.stdin, which Python would try to close at exit while a thread is reading it.
+PACKETS = os.fdopen(os.dup(0), "rb")
 HEARTBEAT_SECONDS = 0.5
 # Motion is gathered for this long, however fast the device reports.
 TICK_MS = 8
@@ -36,12 +38,21 @@ Message = dict[str, Any]
 
 def read_packet() -> tuple[int, int, bytes] | None:
     """Return the next packet's kind, timestamp and payload, or None at the end."""
-    header = sys.stdin.buffer.read(HEADER.size)
+    header = PACKETS.read(HEADER.size)
     if len(header) < HEADER.size:
         return None
     kind, timestamp, length = HEADER.unpack(header)
-    payload = sys.stdin.buffer.read(length)
+    payload = PACKETS.read(length)
     return (kind, timestamp, payload) if len(payload) == length else None
+
+
+def first_size(size: tuple[int, int]) -> tuple[int, int]:
+    """Enlarge a small picture by a whole number, and shrink one that the screen cannot hold."""
+    screen = pygame.display.get_desktop_sizes()[0]
+    scale = 0.9 * min(screen[0] / size[0], screen[1] / size[1])
+    if scale > 1:
+        scale = int(scale)
+    return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
 
 
 class Stopwatch:
@@ -83,9 +94,14 @@ class Player:
     def __init__(self, model: Message) -> None:
         self.model, self.size = model, (model["width"], model["height"])
         self.out = os.fdopen(3, "w", buffering=1)
-        self.screen = pygame.display.set_mode(self.size, pygame.SCALED | pygame.RESIZABLE)
+        self.window = pygame.Window("worldtick", first_size(self.size), resizable=True)
+        self.renderer = Renderer(self.window)
+        # This fits the picture to the window, and gives the pointer's position in its pixels.
+        self.renderer.logical_size = self.size
+        self.texture = Texture(self.renderer, self.size, streaming=True, scale_quality=1)
+        self.texture.update(pygame.Surface(self.size))
         self.stopwatch, self.speaker = Stopwatch(), Speaker(**model["audio"])
-        self.controls = Controls(model, self.send)
+        self.controls = Controls(model, self.send, self.window)
         self.finished = False
         # The newest frame that is not yet shown, with its timestamp and time of arrival.
         self.frames: deque[tuple[bytes, int, float]] = deque(maxlen=1)
@@ -98,6 +114,11 @@ class Player:
 
     def receive(self) -> None:
         """Read packets until the session ends. This runs on a thread."""
+        with contextlib.suppress(pygame.error):  # The window may close first.
+            self.relay_packets()
+
+    def relay_packets(self) -> None:
+        """Pass sound to the speaker, and the rest to the main thread."""
         while packet := read_packet():
             kind, timestamp, payload = packet
             if kind == SOUND:
@@ -120,9 +141,15 @@ class Player:
     def show(self) -> None:
         """Draw the newest frame."""
         pixels, timestamp, arrived = self.frames.pop()
-        self.screen.blit(pygame.image.frombuffer(pixels, self.size, "RGB"))
-        pygame.display.flip()
+        self.texture.update(pygame.image.frombuffer(pixels, self.size, "RGB"))
+        self.redraw()
         self.stopwatch.shown.append((timestamp, arrived, time.monotonic()))
+
+    def redraw(self) -> None:
+        """Put the picture on the screen."""
+        self.renderer.clear()
+        self.texture.draw()
+        self.renderer.present()
 
     def title(self) -> str:
         """Name the model, and say how play goes."""
@@ -142,12 +169,12 @@ class Player:
         next_beat = next_motion = 0.0
         while True:
             for event in [pygame.event.wait(TICK_MS), *pygame.event.get()]:
-                if event.type == pygame.QUIT:
+                if event.type in (pygame.QUIT, pygame.WINDOWCLOSE):
                     return
                 if event.type == PACKET:
                     self.on_message(event.message)
                 elif event.type in (pygame.WINDOWEXPOSED, pygame.WINDOWSIZECHANGED):
-                    pygame.display.flip()
+                    self.redraw()
                 else:
                     self.controls.on_event(event)
             if self.frames:
@@ -161,7 +188,7 @@ class Player:
             if now >= next_beat:
                 next_beat = now + HEARTBEAT_SECONDS
                 self.send({"type": "heartbeat", "keys": self.controls.held()})
-                pygame.display.set_caption(self.title())
+                self.window.title = self.title()
 
 
 def main() -> None:
@@ -175,8 +202,6 @@ def main() -> None:
         sys.exit("There is no display for a window. Use `worldtick serve` and a browser instead.")
     if packet := read_packet():
         Player(json.loads(packet[2])).run()
-    # Python's own exit would wait for the thread that is reading.
-    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"syscall"
 	"testing"
 	"time"
 
@@ -68,6 +69,8 @@ func (l *lamp) observe(note *session.Note) {
 		}[e.Kind]))
 	} else if note.Kind == session.Displayed && note.Display.Latency > 0 || note.Kind == session.Reset {
 		l.heard = append(l.heard, string(note.Kind)+" in the "+note.Label)
+	} else if note.Kind == session.Closed {
+		l.heard = append(l.heard, note.Text)
 	}
 }
 
@@ -146,7 +149,7 @@ func (d desktop) awaitColour(channel int) {
 	})
 }
 
-func (d desktop) play(l *lamp, typed string) {
+func (d desktop) play(l *lamp, typed string) *Window {
 	t := d.t
 	screen, err := Open(needs.Python(t, "pygame"), t.Output())
 	must(t, err)
@@ -166,6 +169,7 @@ func (d desktop) play(l *lamp, typed string) {
 	})
 	d.awaitColour(0)
 	d.do("mousemove 160 120 search --class worldtick windowfocus --sync")
+	return screen
 }
 
 func TestEveryDeviceReachesTheModelAndItsFramesAndSoundComeBack(t *testing.T) {
@@ -192,6 +196,13 @@ func TestThePointerGoesByThePicture(t *testing.T) {
 	d.play(l, "")
 	d.do("search --class worldtick windowmove 0 0 windowsize --sync 320 120 sleep 0.3 mousemove 112 96 click 1")
 	l.await(t, "point 0.2 0.8", "keydown mouse_left")
+}
+
+func TestClosingTheWindowEndsTheSession(t *testing.T) {
+	d, l := newDesktop(t), new(lamp)
+	// SDL takes SIGTERM as it does the close button.
+	must(t, d.play(l, "").process.Process.Signal(syscall.SIGTERM))
+	l.await(t, "disconnected")
 }
 
 func TestAMissingPygameIsNamed(t *testing.T) {
