@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"log/slog"
-	"sync"
 	"time"
 
 	"github.com/worldtick/worldtick/core/profile"
@@ -21,7 +20,6 @@ const recordingPatience = 20 * time.Second
 type serveOutputs struct {
 	recorder *record.Recorder
 	profiler *profile.Profiler
-	placing  sync.Mutex
 }
 
 // open leaves the profile to the last, because opening it empties the file.
@@ -46,12 +44,6 @@ func (o *serveOutputs) open(chosen *settings.Settings, server *server.Server, lo
 
 func (o *serveOutputs) observe(note *session.Note) {
 	o.recorder.Observe(note)
-	if note.Kind == session.Placed && o.profiler != nil {
-		// The policy may be the model's own. A profiler reads its settings only for this note.
-		o.placing.Lock()
-		defer o.placing.Unlock()
-		o.profiler.Settings = map[string]any{"input_policy": note.Policy}
-	}
 	o.profiler.Observe(note)
 }
 
