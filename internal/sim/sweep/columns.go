@@ -132,7 +132,10 @@ func (r Runs) Verdict() (verdict string, reasons []string, seed uint64) {
 	return OK, nil, 0
 }
 
-// missed returns the metrics of the expectations that failed in any run, or only those in a column.
+// Missed returns the metrics of the expectations that failed in any run.
+func (r Runs) Missed() []string { return r.missed(nil) }
+
+// missed keeps to those in one column, unless that is nil.
 func (r Runs) missed(only *Column) (metrics []string) {
 	for _, result := range r {
 		for _, f := range result.Failures {

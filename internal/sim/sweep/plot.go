@@ -61,7 +61,7 @@ func (t *Table) Figure() *plot.Figure {
 func (r Runs) cell() plot.Cell {
 	verdict, reasons, _ := r.Verdict()
 	cell := plot.Cell{Failed: verdict != OK, Text: verdict, Note: strings.Join(reasons, "\n")}
-	if missed := r.missed(nil); verdict == Unmet && len(missed) > 0 {
+	if missed := r.Missed(); verdict == Unmet && len(missed) > 0 {
 		if cell.Text = missed[0]; len(missed) > 1 {
 			cell.Text += fmt.Sprint(" +", len(missed)-1)
 		}

@@ -94,7 +94,7 @@ func (t *Table) WriteText(w io.Writer) error {
 			cells = append(cells, t.Results[row].Spread(column).Format(column.Unit))
 		}
 		verdict, _, _ := t.Results[row].Verdict()
-		if missed := t.Results[row].missed(nil); verdict == Unmet {
+		if missed := t.Results[row].Missed(); verdict == Unmet {
 			verdict += " " + strings.Join(missed, " ")
 		}
 		writeRow(append(cells, verdict))
