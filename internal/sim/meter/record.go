@@ -43,6 +43,12 @@ func (p *Periods) Set(on bool, now time.Duration) {
 // On reports whether it is so now.
 func (p *Periods) On() bool { return len(*p) > 0 && (*p)[len(*p)-1].End == Never }
 
+// Overlap reports whether it was so at any time in a span.
+func (p *Periods) Overlap(span Span) bool {
+	total, _ := p.within(span)
+	return total > 0
+}
+
 // within returns their total length inside a span, and the middle of the longest part.
 func (p *Periods) within(span Span) (total, middle time.Duration) {
 	var longest time.Duration
@@ -83,6 +89,15 @@ type Record struct {
 
 // IsFreeze reports whether the picture stood for long enough to notice.
 func (r *Record) IsFreeze(gap Span) bool { return gap.Length() > r.FrameTime*3/2 }
+
+// FreezeFrom returns the freeze that began with the frame shown at an instant, or zero.
+func (r *Record) FreezeFrom(at time.Duration) Span {
+	i, _ := slices.BinarySearchFunc(r.Gaps, at+1, func(gap Span, at time.Duration) int { return cmp.Compare(gap.Start, at) })
+	if i == 0 || r.Gaps[i-1].Start != at || !r.IsFreeze(r.Gaps[i-1]) {
+		return Span{}
+	}
+	return r.Gaps[i-1]
+}
 
 // Blanks returns when the client wanted video and had no new frame.
 func (r *Record) Blanks() (blanks Periods) {

@@ -15,23 +15,36 @@ const (
 	playedLane  = "Frames played"
 	downLane    = "Packets down"
 	shownLane   = "Frames shown"
-	remarksLane = "Session"
+	sessionLane = "Session"
+	clientLane  = "Client"
+	outageLane  = "No picture"
 )
 
-func viewOf(client *Client) clientView {
-	view := clientView{Name: client.Name, Lanes: map[string][]item{remarksLane: marks(client.Marks)}}
+func viewOf(client *Client, frameTime time.Duration) clientView {
+	view := clientView{Name: client.Name, Figures: client.Figures, Lanes: map[string][]item{sessionLane: marks(client.Marks), clientLane: marks(client.Remarks)}}
 	add := func(lane string, start, end time.Duration, content item) {
 		content.Start, content.End = millis(start), millis(max(start, end))
 		view.Lanes[lane] = append(view.Lanes[lane], content)
 	}
 	for _, input := range client.Inputs {
-		add(inputLane, input.Sent, Never, item{Text: input.Label, Stops: client.stopsOf(input)})
+		content := item{Text: input.Label, Press: input.Press, Bad: input.Unseen, Unsent: input.Unsent, Stops: client.stopsOf(input)}
+		if input.Press && input.Shown != Never {
+			content.Latency = millis(input.Shown - input.Sent)
+		}
+		add(inputLane, input.Sent, Never, content)
+	}
+	for _, outage := range client.Outages {
+		view.Lanes[outageLane] = append(view.Lanes[outageLane], client.outageOf(outage, frameTime))
 	}
 	for _, step := range client.Steps {
-		add(windowLane, step.Window.Start, step.Window.End, item{Text: fmt.Sprint("window ", step.Number), Value: step.Number})
-		text := fmt.Sprintf("step %d: %d frames", step.Number, step.Frames)
+		if !step.Remade {
+			add(windowLane, step.Window.Start, step.Window.End, item{Text: fmt.Sprint("window ", step.Number), Value: step.Number})
+		}
+		text := fmt.Sprintf("step %s: %d frames", step.name(), step.Frames)
 		if step.Error != "" {
-			text = fmt.Sprintf("step %d: %s", step.Number, step.Error)
+			text = fmt.Sprintf("step %s: %s", step.name(), step.Error)
+		} else if step.Together > 1 {
+			text += fmt.Sprint(", in a batch of ", step.Together)
 		}
 		add(stepLane, step.Work.Start, step.Work.End, item{Text: text, Value: step.Number, Bad: step.Error != ""})
 	}
@@ -56,9 +69,16 @@ func viewOf(client *Client) clientView {
 		if packet.ToServer {
 			lane = upLane
 		}
-		add(lane, packet.Sent, packet.Arrived, item{Text: text}.failIf(packet.Arrived == Never, "lost"))
+		add(lane, packet.Sent, packet.Arrived, item{Text: text}.failIf(packet.Arrived == Never, packet.Dropped))
 	}
 	return view
+}
+
+func (s *Step) name() string {
+	if s.Remade {
+		return fmt.Sprint(s.Number, " again")
+	}
+	return fmt.Sprint(s.Number)
 }
 
 func (i item) failIf(failed bool, why string) item {
@@ -78,35 +98,51 @@ func marks(list []Mark) []item {
 
 // stopsOf follows an input as far as it got. The stages add up to its latency.
 func (c *Client) stopsOf(input Input) (stops []stop) {
+	frame, reflected := pick(c.Frames, input.Frame)
+	if !input.Press {
+		input.Shown = c.firstShown(input.Frame)
+	}
 	latest := input.Sent
 	reach := func(stage, lane string, at time.Duration) {
 		// A late input misses its window's end, and an early frame leaves before its step's.
-		latest = max(latest, at)
+		if latest = max(latest, at); input.Shown != Never {
+			latest = min(latest, input.Shown)
+		}
 		stops = append(stops, stop{stage, lane, millis(latest)})
 	}
-	if input.Accepted == Never {
-		return nil
+	if input.Accepted != Never {
+		reach("To the server", upLane, input.Accepted)
 	}
-	reach("To the server", upLane, input.Accepted)
-	step, consumed := pick(c.Steps, input.Step)
-	if !consumed {
-		return stops
+	if step, consumed := pick(c.Steps, input.Step); consumed {
+		if reflected {
+			step.Work.End = min(step.Work.End, frame.Played)
+		}
+		if !step.Remade {
+			reach(fmt.Sprintf("Until window %d ends", step.Number), windowLane, min(step.Window.End, step.Work.Start))
+		}
+		reach("Waiting for the model", stepLane, step.Work.Start)
+		reach("Step "+step.name(), stepLane, step.Work.End)
 	}
-	frame, reflected := pick(c.Frames, input.Frame)
 	if reflected {
-		step.Work.End = min(step.Work.End, frame.Played)
+		reach(fmt.Sprintf("Frame %d waits its turn", frame.Number), playedLane, frame.Played)
 	}
-	reach(fmt.Sprintf("Until window %d ends", step.Number), windowLane, min(step.Window.End, step.Work.Start))
-	reach("Waiting for the model", stepLane, step.Work.Start)
-	reach(fmt.Sprint("Step ", step.Number), stepLane, step.Work.End)
-	if !reflected {
-		return stops
-	}
-	reach(fmt.Sprintf("Frame %d waits its turn", frame.Number), playedLane, frame.Played)
-	if frame.Shown != Never {
-		reach("To the screen", shownLane, frame.Shown)
+	if input.Shown != Never && reflected && frame.Shown != input.Shown {
+		reach("That frame is lost; a later one shows it", shownLane, input.Shown)
+	} else if input.Shown != Never {
+		reach("To the screen", shownLane, input.Shown)
 	}
 	return stops
+}
+
+// firstShown returns when a frame, or else a later one of its session, was shown.
+func (c *Client) firstShown(index int) time.Duration {
+	const furthest = 1000
+	for i := index; index != None && i < min(len(c.Frames), index+furthest) && c.Frames[i].Session == c.Frames[index].Session; i++ {
+		if c.Frames[i].Shown != Never {
+			return c.Frames[i].Shown
+		}
+	}
+	return Never
 }
 
 func pick[T any](list []T, index int) (found T, ok bool) {

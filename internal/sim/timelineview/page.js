@@ -1,32 +1,39 @@
 /**
  * Times are in milliseconds. The shapes are those of write.go.
  * @typedef {{stage: string, lane: string, at: number}} Stop
- * @typedef {{s: number, e: number, t?: string, bad?: boolean, v?: number, stops?: Stop[]}} Item
- * @typedef {{name: string, capacity: number, lanes: Record<string, Item[]>, leftOut?: string[]}} Client
+ * @typedef {{s: number, e: number, t?: string, bad?: boolean, v?: number, stops?: Stop[],
+ *   press?: boolean, unsent?: boolean, latency?: number}} Item
+ * @typedef {{name: string, capacity: number, lanes: Record<string, Item[]>, figures: string[][] | null,
+ *   kept: Record<string, number[]>}} Client
+ * @typedef {{entries: {client: number, item: Item}[], count: number}} List
+ * @typedef {Item & {client: number, about?: Item, outage?: Item}} Failure
  * @typedef {(item: Item, top: number, room: number) => void} Painter
  */
 
-const GUTTER = 112, AXIS = 26, LANE = 44, PAD = 7;
-const SHORTEST_VIEW = 2, MAX_LISTED = 2000;
+const GUTTER = 112, AXIS = 26, LANE = 38, PAD = 6;
+const SHORTEST_VIEW = 2;
+const STAGE_COLOURS = ["#0072b2", "#e69f00", "#cc79a7", "#009e73", "#56b4e9", "#d55e00"];
 
 /** @param {string} id */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 const canvas = /** @type {HTMLCanvasElement} */ (byId("lanes"));
 const pen = /** @type {CanvasRenderingContext2D} */ (canvas.getContext("2d"));
 const clientMenu = /** @type {HTMLSelectElement} */ (byId("client"));
-const inputMenu = /** @type {HTMLSelectElement} */ (byId("input"));
-/** @type {{duration: number, clients: Client[], failures: Item[]}} */
+/** @type {{duration: number, clients: Client[], failures: Failure[], slowest: List, unseen: List, outages: List}} */
 const run = JSON.parse(byId("run").textContent ?? "");
 
 /** @type {[string, Painter][]} */
 const lanes = [
-  ["Session", pin], ["Input", pin], ["Packets up", slant], ["Windows", bar], ["Steps", bar],
-  ["Playout queue", level], ["Frames played", tick], ["Packets down", slant], ["Frames shown", tick],
+  ["Client", remark], ["Session", remark], ["Input", pin], ["Packets up", slant], ["Windows", bar], ["Steps", bar],
+  ["Playout queue", level], ["Frames played", tick], ["Packets down", slant], ["Frames shown", tick], ["No picture", outage],
 ];
 
 /** @type {Client} */
-let client = { name: "", capacity: 0, lanes: {} };
-let followed = -1;
+let client = { name: "", capacity: 0, lanes: {}, figures: null, kept: {} };
+/** @type {Item | undefined} */
+let followed;
+/** Where the labels in each row of a lane of remarks end. */
+let rowEnds = [0, 0];
 let view = { start: 0, length: run.duration };
 /** @type {Record<string, string>} */
 const colour = {};
@@ -72,8 +79,34 @@ function dot(ink, x, y) {
 
 /** @type {Painter} */
 function pin(item, top, room) {
-  dot(item.t?.startsWith("keydown") ? colour.ink : colour.faint, xOf(item.s), top + LANE / 2);
-  if (item !== inputs()[followed]) label(item.t ?? "", xOf(item.s) + 7, top + LANE / 2 - 9, room - 10);
+  dot(item.bad ? colour.bad : item.press ? colour.ink : colour.faint, xOf(item.s), top + LANE / 2);
+  if (item.s !== followed?.s) label(item.t ?? "", xOf(item.s) + 7, top + LANE / 2 - 9, room - 10);
+}
+
+/** @type {Painter} */
+function remark(item, top) {
+  const x = xOf(item.s), text = item.t ?? "", row = rowEnds.findIndex((end) => end < x);
+  line(colour.ink, 1.5, [x, top + 3], [x, top + LANE - 3]);
+  if (row < 0) return;
+  label(text, x + 4, top + 11 + 16 * row, Infinity);
+  rowEnds[row] = x + pen.measureText(text).width + 6;
+}
+
+/** @type {Painter} */
+function outage(item, top, room) {
+  const start = xOf(item.s), left = Math.max(start, GUTTER), right = Math.min(xOf(item.e), canvas.clientWidth);
+  pen.fillStyle = item.bad ? colour.bad : colour.faint;
+  pen.fillRect(left, top + LANE - 14, Math.max(right - left, 2), 10);
+  label(item.t ?? "", left, top + 13, room - (left - start) - 4);
+}
+
+/** Hatches the part of a lane that the page left out, so that it cannot pass for an outage.
+ * @type {(kept: number[], top: number) => void} */
+function drawLeftOut([from, to], top) {
+  for (const [left, right] of [[GUTTER, Math.min(xOf(from), canvas.clientWidth)], [Math.max(xOf(to), GUTTER), canvas.clientWidth]]) {
+    for (let x = left; x < right - 12; x += 12) line(colour.rule, 2, [x, top + LANE], [x + 12, top]);
+    label("detail left out", left + 8, top + LANE / 2, right - left - 8);
+  }
 }
 
 /** @type {Painter} */
@@ -113,12 +146,13 @@ function drawLane(items, paint, top) {
   let drawn;
   /** @type {[Item, number][]} */
   const bad = [];
+  rowEnds = [-Infinity, -Infinity];
   for (let i = 0; i < items.length && items[i].s <= end; i++) {
     const item = items[i], room = ((items[i + 1]?.s ?? end) - item.s) / pixel;
     if (item.e < view.start) continue;
     if (item.bad) bad.push([item, room]);
     // A pixel needs painting only once, however many items fall on it.
-    else if (!drawn || Math.abs(item.e - drawn.e) > pixel / 2 || paint === level) paint((drawn = item), top, room);
+    else if (!drawn || Math.abs(item.e - drawn.e) > pixel / 2 || paint === level || paint === remark) paint((drawn = item), top, room);
   }
   for (const [item, room] of bad) paint(item, top, room);
 }
@@ -169,9 +203,14 @@ function draw() {
   pen.rect(GUTTER, 0, width, height);
   pen.clip();
   drawAxis();
-  lanes.forEach(([name, paint], i) => drawLane(client.lanes[name] ?? [], paint, AXIS + LANE * i));
-  for (const { s } of run.failures) line(colour.bad, 2, [xOf(s), 0], [xOf(s), height]);
-  if (inputs()[followed]) drawWay(inputs()[followed]);
+  lanes.forEach(([name, paint], i) => {
+    if (client.kept[name]) drawLeftOut(client.kept[name], AXIS + LANE * i);
+    drawLane(client.lanes[name] ?? [], paint, AXIS + LANE * i);
+  });
+  for (const { s, client: whose } of run.failures) {
+    if (whose < 0 || whose === clientMenu.selectedIndex) line(colour.bad, 2, [xOf(s), 0], [xOf(s), height]);
+  }
+  if (followed) drawWay(followed);
 }
 
 /** @type {(start: number, length: number) => void} */
@@ -188,51 +227,110 @@ function zoom(factor, about = view.start + view.length / 2) {
   show(about - (about - view.start) * factor, view.length * factor);
 }
 
-/** @param {Item} input */
-function explain(input) {
-  const stops = input.stops ?? [], last = stops.at(-1);
-  const outcome = last?.lane === "Frames shown" ? `was on screen after ${millis(last.at - input.s)}`
-    : last ? "was not traced to a frame on screen" : "was never accepted by the server";
-  byId("verdict").textContent = `${input.t} at ${seconds(input.s)} ${outcome}`;
-  byId("stages").replaceChildren(...stops.map(({ stage, at }, i) => {
-    const took = at - (stops[i - 1]?.at ?? input.s), row = document.createElement("li");
-    row.textContent = `${millis(took)}\n${stage}`;
-    row.style.flexGrow = String(took);
-    return row;
-  }));
+/** @type {(parent: HTMLElement, tag: string, text?: string) => HTMLElement} */
+function add(parent, tag, text = "") {
+  const child = parent.appendChild(document.createElement(tag));
+  child.textContent = text;
+  return child;
 }
 
-/** @param {number} index */
-function follow(index) {
-  const input = inputs()[index];
+/** @param {Item} input */
+function outcomeOf(input) {
+  const last = input.stops?.at(-1);
+  if (last?.lane === "Frames shown") return `was on screen after ${millis(input.latency ?? last.at - input.s)}`;
+  if (input.unsent) return "found no connection to go on";
+  return last ? "never reached the screen" : "was never accepted by the server";
+}
+
+/** @param {Item | undefined} input */
+function select(input) {
+  followed = input;
+  for (const id of ["outage", "verdict", "bar", "stages"]) byId(id).replaceChildren();
+  document.querySelector("nav [aria-current]")?.removeAttribute("aria-current");
   if (!input) return;
-  followed = index;
-  const first = Math.max(index - MAX_LISTED / 2, 0);
-  inputMenu.replaceChildren(...inputs().slice(first, first + MAX_LISTED).map(
-    (one, i) => new Option(`${seconds(one.s)}: ${one.t}`, String(first + i))));
-  inputMenu.value = String(index);
-  explain(input);
-  const took = Math.max((input.stops?.at(-1)?.at ?? 0) - input.s, 100);
-  show(input.s - took, 3 * took);
+  byId("verdict").textContent = `${input.t} at ${seconds(input.s)} ${outcomeOf(input)}`;
+  input.stops?.forEach(({ stage, at }, i, stops) => {
+    const took = at - (stops[i - 1]?.at ?? input.s), ink = STAGE_COLOURS[i % STAGE_COLOURS.length];
+    Object.assign(add(byId("bar"), "span").style, { flex: `${1000 * took} 0 0`, background: ink });
+    add(byId("stages"), "li", `${millis(took)}\n${stage}`).style.borderColor = ink;
+  });
+}
+
+/** @param {Item | undefined} input */
+function follow(input) {
+  if (!input) return;
+  select(input);
+  const took = Math.max((input.stops?.at(-1)?.at ?? 0) - input.s, input.bad ? 1000 : 100);
+  show(input.s - took / 2, 2 * took);
+}
+
+/** Shows an outage, and the first press that reached the screen after it.
+ * @param {Item} gap */
+function showOutage(gap) {
+  const after = inputs().find(({ s, latency }) => latency && s + latency >= gap.e - 0.01);
+  select(after && after.s < gap.e + 5000 ? after : undefined);
+  byId("outage").textContent = `From ${seconds(gap.s)} to ${seconds(gap.e)}, ${gap.t}`;
+  const start = Math.min(gap.s, followed?.s ?? gap.s), end = Math.max(gap.e, (followed?.s ?? 0) + (followed?.latency ?? 0));
+  const margin = Math.max((end - start) / 6, 500);
+  show(start - margin, end - start + 2 * margin);
+}
+
+/** @param {Item} item */
+function chooseItem(item) {
+  if (client.lanes["No picture"]?.includes(item)) showOutage(item);
+  else if (inputs().includes(item)) follow(item);
 }
 
 /** @param {1 | -1} direction */
 function followPress(direction) {
-  let index = followed + direction;
-  while (inputs()[index] && !inputs()[index].t?.startsWith("keydown")) index += direction;
-  follow(index);
+  const from = followed?.s ?? view.start + view.length / 2, presses = inputs().filter(({ press }) => press);
+  follow(direction > 0 ? presses.find(({ s }) => s > from) : presses.reverse().find(({ s }) => s < from));
 }
 
-function chooseClient() {
-  client = run.clients[clientMenu.selectedIndex] ?? client;
-  followed = -1;
-  inputMenu.replaceChildren();
-  byId("stages").replaceChildren();
-  byId("verdict").textContent = "There is no input to follow.";
-  byId("left-out").textContent = client.leftOut ? `The run is long, so this page has ${client.leftOut.join("; ")}.` : "";
+/** @param {number} index */
+function chooseClient(index) {
+  client = run.clients[index] ?? client;
+  clientMenu.selectedIndex = run.clients.indexOf(client);
+  select(undefined);
+  byId("figures").replaceChildren();
+  for (const [name, value] of client.figures ?? []) {
+    const figure = add(byId("figures"), "div");
+    add(figure, "dt", name);
+    add(figure, "dd", value);
+  }
+  const cuts = Object.entries(client.kept).map(([lane, [from, to]]) => `${lane} only from ${seconds(from)} to ${seconds(to)}`);
+  byId("left-out").textContent = cuts.length ? `The run is long, so this page has ${cuts.join("; ")}.` : "";
+}
+
+/** @param {number} index */
+function openOnSlowest(index) {
+  chooseClient(index);
   show(-Infinity, Infinity);
-  followPress(1);
-  if (followed < 0) follow(0);
+  byId("verdict").textContent = "There is no input to follow.";
+  const listed = run.slowest.entries.find((entry) => entry.client === index)?.item;
+  follow(listed ?? inputs().reduce((a, b) => ((b.latency ?? 0) > (a.latency ?? 0) ? b : a), inputs()[0]));
+}
+
+/** @param {Failure} failure */
+function showFailure(failure) {
+  chooseClient(failure.client);
+  if (failure.about) follow(failure.about);
+  else if (failure.outage) showOutage(failure.outage);
+  else show(failure.s - 3000, 4000);
+}
+
+/** @type {(id: string, list: List, describe: (item: Item) => string, open: (item: Item) => void) => void} */
+function fillList(id, { entries, count }, describe, open) {
+  for (const { client: index, item } of entries) {
+    const whose = run.clients.length > 1 ? `, ${run.clients[index].name}` : "";
+    const button = add(add(byId(id), "li"), "button", describe(item) + whose);
+    button.onclick = () => {
+      chooseClient(index);
+      open(item);
+      button.setAttribute("aria-current", "true");
+    };
+  }
+  if (count > entries.length) add(byId(id), "li", `and ${count - entries.length} more`);
 }
 
 /** @param {MouseEvent} event */
@@ -270,7 +368,7 @@ canvas.addEventListener("pointermove", (event) => {
 });
 canvas.addEventListener("pointerup", (event) => {
   const item = itemAt(event);
-  if (item && grabbed && Math.abs(event.clientX - grabbed.x) < 4) follow(inputs().indexOf(item));
+  if (item && grabbed && Math.abs(event.clientX - grabbed.x) < 4) chooseItem(item);
 });
 canvas.addEventListener("lostpointercapture", () => (grabbed = undefined));
 canvas.onpointerleave = () => (byId("tip").hidden = true);
@@ -295,15 +393,16 @@ byId("previous").onclick = keys.p;
 byId("in").onclick = keys["+"];
 byId("out").onclick = keys["-"];
 byId("fit").onclick = () => show(-Infinity, Infinity);
-clientMenu.onchange = chooseClient;
-inputMenu.onchange = () => follow(Number(inputMenu.value));
+clientMenu.onchange = () => openOnSlowest(clientMenu.selectedIndex);
 addEventListener("resize", draw);
 matchMedia("(prefers-color-scheme: dark)").onchange = draw;
 
-for (const failure of run.failures) {
-  const button = byId("failures").appendChild(document.createElement("li")).appendChild(document.createElement("button"));
-  button.textContent = `Failed at ${seconds(failure.s)}: ${failure.t}`;
-  button.onclick = () => show(failure.s - 3000, 4000);
-}
 clientMenu.append(...run.clients.map(({ name }) => new Option(name)));
-chooseClient();
+fillList("slowest", run.slowest, ({ latency, t, s }) => `${millis(latency ?? 0)}: ${t} at ${seconds(s)}`, follow);
+fillList("unseen", run.unseen, ({ t, s }) => `${t} at ${seconds(s)}`, follow);
+fillList("outages", run.outages, ({ t, s }) => `${t}, from ${seconds(s)}`, showOutage);
+for (const failure of run.failures) {
+  add(add(byId("failures"), "li"), "button", `Failed at ${seconds(failure.s)}: ${failure.t}`).onclick = () => showFailure(failure);
+}
+openOnSlowest(run.slowest.entries[0]?.client ?? 0);
+if (run.failures.length) showFailure(run.failures[0]);

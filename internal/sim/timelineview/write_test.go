@@ -21,7 +21,7 @@ const (
 func onePress() Client {
 	return Client{
 		Name:    markup,
-		Inputs:  []Input{{Label: "keydown w", Sent: 1000 * ms, Accepted: 1020 * ms}},
+		Inputs:  []Input{{Label: "keydown w", Press: true, Sent: 1000 * ms, Accepted: 1020 * ms, Shown: 2080 * ms}},
 		Steps:   []Step{{Number: 2, Window: Span{750 * ms, 1500 * ms}, Work: Span{1510 * ms, 1810 * ms}, Frames: 12}},
 		Queue:   []Level{{At: 1810 * ms, Depth: 12, Capacity: 12}},
 		Frames:  []Frame{{Number: 25, Played: 2060 * ms, Shown: 2080 * ms}},
@@ -36,11 +36,14 @@ func TestInputIsFollowedAsFarAsItGot(t *testing.T) {
 		want   []float64
 	}{
 		"shown":        {func(*Client) {}, whole},
-		"never shown":  {func(c *Client) { c.Frames[0].Shown = Never }, whole[:5]},
-		"step failed":  {func(c *Client) { c.Inputs[0].Frame = None }, whole[:4]},
-		"not consumed": {func(c *Client) { c.Inputs[0].Step = None }, whole[:1]},
-		"lost":         {func(c *Client) { c.Inputs[0].Accepted = Never }, nil},
-		"early frame":  {func(c *Client) { c.Frames[0].Played = 1600 * ms }, []float64{1020, 1500, 1510, 1600, 1600, 2080}},
+		"never shown":  {func(c *Client) { c.Inputs[0].Shown = Never }, whole[:5]},
+		"frame lost":   {func(c *Client) { c.Frames[0].Shown, c.Inputs[0].Shown = Never, 2500*ms }, append(whole[:5:5], 2500)},
+		"step failed":  {func(c *Client) { c.Inputs[0].Frame, c.Inputs[0].Shown = None, Never }, whole[:4]},
+		"not consumed": {func(c *Client) { c.Inputs[0].Step, c.Inputs[0].Frame, c.Inputs[0].Shown = None, None, Never }, whole[:1]},
+		"lost": {func(c *Client) {
+			c.Inputs[0] = Input{Press: true, Accepted: Never, Step: None, Frame: None, Shown: Never}
+		}, nil},
+		"early frame": {func(c *Client) { c.Frames[0].Played = 1600 * ms }, []float64{1020, 1500, 1510, 1600, 1600, 2080}},
 	} {
 		client := onePress()
 		c.change(&client)
@@ -59,10 +62,10 @@ func TestLongLaneIsCutAroundTheFailure(t *testing.T) {
 	for second := range time.Duration(100) {
 		client.Packets = append(client.Packets, Packet{Sent: second * time.Second})
 	}
-	view := viewOf(&client)
+	view := viewOf(&client, 62*ms)
 	view.trim(10, 70_000)
-	if want := []string{"Packets down only from 65.0 s to 74.0 s"}; len(view.Lanes[downLane]) != 10 || !slices.Equal(view.LeftOut, want) {
-		t.Errorf("kept %d, and says %q", len(view.Lanes[downLane]), view.LeftOut)
+	if len(view.Lanes[downLane]) != 10 || view.Kept[downLane] != [2]float64{65_000, 74_000} {
+		t.Errorf("kept %d, and says %v", len(view.Lanes[downLane]), view.Kept)
 	}
 }
 
@@ -75,7 +78,7 @@ func written(t *testing.T, run *Run) []byte {
 }
 
 func TestTextStaysText(t *testing.T) {
-	page := written(t, &Run{Title: markup, Clients: []Client{onePress()}, Failures: []Mark{{Text: markup}}})
+	page := written(t, &Run{Title: markup, Clients: []Client{onePress()}, Failures: []Failure{{Mark: Mark{Text: markup}}}})
 	if bytes.Contains(page, []byte("<img")) {
 		t.Error("markup got into the page")
 	}

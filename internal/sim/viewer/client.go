@@ -41,9 +41,17 @@ type World struct {
 	Trace func(path string) *ratetrace.Trace
 	// Sent is told of each input that a client sends to a session, Shown of each
 	// frame that it shows, and Remark of what else a timeline should label.
-	Sent   func(client, session int, event input.Event)
+	Sent   func(Sent)
 	Remark func(client int, text string)
 	Shown  func(Shown)
+}
+
+// Sent is one input on its way to a session.
+type Sent struct {
+	Client, Session int
+	// Connection is when the connection that carries it was dialed.
+	Connection time.Duration
+	Event      input.Event
 }
 
 // Shown is one frame on a client's screen.

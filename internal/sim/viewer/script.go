@@ -66,7 +66,7 @@ func (c *Client) perform(action *scenario.Action) {
 			c.current.notePress(press{Press: c.recordPress(event)})
 		}
 		c.current.send(encode(inputMessage(action, event)))
-		c.Sent(c.index, c.current.session, event)
+		c.Sent(Sent{c.index, c.current.session, c.current.dialedAt, event})
 	}
 }
 

@@ -21,7 +21,7 @@ type books struct {
 // openBooks comes before the run, so that the histories that ranges need are kept.
 func (w *world) openBooks() *books {
 	server := &serverMeter{audit: w.audit, end: w.Scenario.Duration, workers: w.Scenario.Server.Workers, busy: map[time.Duration]time.Duration{}}
-	server.busyNow = func() time.Duration { return 0 }
+	server.busyNow = func() time.Duration { return w.server.Status().ModelBusy }
 	server.busy[0] = server.busyNow()
 	w.audit.Track("sessions_waiting")
 	b := &books{subjects: map[string]meter.Subject{scenario.ServerName: server}, crowds: w.Scenario.Crowds()}
@@ -93,6 +93,9 @@ func (w *world) closeBooks(b *books) {
 	}
 	for crowd := range b.crowds {
 		report(crowd)
+	}
+	for index, client := range w.clients {
+		w.outputs.timeline.enter(w.plans[index].Name, client.Record(), w.result.Metrics)
 	}
 	w.result.Warnings = append(w.result.Warnings, w.Scenario.Warnings()...)
 	w.noteStarved()
@@ -170,7 +173,5 @@ func (s *serverMeter) derive(sheet meter.Sheet, span meter.Span) {
 	peak := meter.Highest(s.sheet.During("sessions_waiting", scenario.Level, span))
 	sheet.Set("waiting_peak", peak.Value, peak.At)
 	busy := (s.busy[span.End] - s.busy[span.Start]).Seconds()
-	if busy > 0 {
-		sheet.Set("model_busy", min(busy/span.Length().Seconds()/float64(s.workers), 1), 0)
-	}
+	sheet.Set("model_busy", min(busy/span.Length().Seconds()/float64(s.workers), 1), 0)
 }

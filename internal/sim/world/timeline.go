@@ -4,16 +4,19 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
+	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
-	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
+	"github.com/worldtick/worldtick/internal/sim/meter"
 	"github.com/worldtick/worldtick/internal/sim/network"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	view "github.com/worldtick/worldtick/internal/sim/timelineview"
@@ -37,16 +40,17 @@ type timeline struct {
 // lane is one client's part.
 type lane struct {
 	*view.Client
-	// unaccepted is the first input that a session may yet accept.
-	unaccepted int
+	// presses are indices in Inputs, by the presses' numbers.
+	presses map[uint32]int
+	// unaccepted are the other inputs that the latest connection sent to its session.
+	unaccepted []int
+	connection time.Duration
+	session    int
 }
 
-// sessionLane finds a session's inputs, step and frames in its client's lists.
-type sessionLane struct {
-	*lane
-	inputs map[input.Event]int
-	steps  map[int]int
-	frames map[int64]int
+func (l *lane) add(label string, at time.Duration) (index int) {
+	l.Inputs = append(l.Inputs, view.Input{Label: label, Sent: at, Accepted: view.Never, Shown: view.Never, Step: view.None, Frame: view.None})
+	return len(l.Inputs) - 1
 }
 
 func newTimeline(job *Job, plans []scenario.Client, l *loop.Loop) *timeline {
@@ -55,7 +59,7 @@ func newTimeline(job *Job, plans []scenario.Client, l *loop.Loop) *timeline {
 	t.run = view.Run{Title: fmt.Sprintf("%s (%s, seed %d)", job.Name, s.Fidelity, s.Seed), Duration: s.Duration, Clients: make([]view.Client, len(plans))}
 	for i, plan := range plans {
 		t.run.Clients[i].Name = plan.Name
-		t.byName[plan.Name] = &lane{Client: &t.run.Clients[i]}
+		t.byName[plan.Name] = &lane{Client: &t.run.Clients[i], presses: map[uint32]int{}}
 	}
 	return t
 }
@@ -77,22 +81,29 @@ func (t *timeline) record(change func(now time.Duration)) {
 	}
 }
 
-func (t *timeline) sent(client, _ int, event input.Event) {
+func (t *timeline) sent(sent viewer.Sent) {
 	t.record(func(now time.Duration) {
-		inputs := &t.run.Clients[client].Inputs
-		*inputs = append(*inputs, view.Input{Label: labelOf(event), Sent: now, Accepted: view.Never, Step: view.None, Frame: view.None})
+		l := t.byName[t.run.Clients[sent.Client].Name]
+		if l.connection != sent.Connection || l.session != sent.Session {
+			l.unaccepted, l.connection, l.session = nil, sent.Connection, sent.Session
+		}
+		if index := l.add(labelOf(sent.Event), now); sent.Event.Seq != 0 {
+			l.presses[sent.Event.Seq] = index
+		} else {
+			l.unaccepted = append(l.unaccepted, index)
+		}
 	})
 }
 
 func (t *timeline) remark(client int, text string) {
 	t.record(func(now time.Duration) {
-		marks := &t.run.Clients[client].Marks
+		marks := &t.run.Clients[client].Remarks
 		*marks = append(*marks, view.Mark{At: now, Text: text})
 	})
 }
 
 func labelOf(event input.Event) string {
-	return strings.TrimSpace(string(event.Kind) + " " + event.Key + event.Text)
+	return strings.TrimSpace(string(event.Kind) + " " + event.Key + event.Name + event.Text)
 }
 
 func (t *timeline) packet(p network.Packet) {
@@ -101,7 +112,7 @@ func (t *timeline) packet(p network.Packet) {
 			p.Arrives = view.Never
 		}
 		packets := &t.run.Clients[p.Client].Packets
-		*packets = append(*packets, view.Packet{Sent: p.Sent, Arrived: p.Arrives, Class: p.Class.String(), Bytes: p.Bytes, ToServer: p.Direction == link.Up})
+		*packets = append(*packets, view.Packet{Sent: p.Sent, Arrived: p.Arrives, Class: p.Class.String(), Dropped: p.Dropped, Bytes: p.Bytes, ToServer: p.Direction == link.Up})
 	})
 }
 
@@ -116,86 +127,75 @@ func (t *timeline) shown(shown viewer.Shown) {
 			return
 		}
 		if client != s.Client { // a spectator
-			client.Frames = append(client.Frames, view.Frame{Number: shown.Number, Step: view.None, Played: s.Frames[index].Played})
+			client.Frames = append(client.Frames, view.Frame{Number: shown.Number, Session: s.id, Step: view.None, Played: s.Frames[index].Played})
 			index = len(client.Frames) - 1
 		}
 		client.Frames[index].Shown, client.Frames[index].Wrong = now, shown.Wrong
 	})
 }
 
-func (t *timeline) observe(note *session.Note) {
-	t.record(func(now time.Duration) {
-		s := t.sessions[note.Session]
-		if s == nil {
-			s = &sessionLane{t.byName[note.Label], map[input.Event]int{}, map[int]int{}, map[int64]int{}}
-			t.sessions[note.Session] = s
+var figureNames = strings.Fields("latency.p50 latency.p90 latency.max presses_unseen fps freezes longest_freeze frozen blank_time wait first_frame")
+
+// enter takes a client's presses and outages from the record that its metrics come from.
+func (t *timeline) enter(name string, record *meter.Record, metrics map[string]float64) {
+	if t == nil {
+		return
+	}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	l, unseen := t.byName[name], map[*meter.Press]bool{}
+	t.run.FrameTime = record.FrameTime
+	for _, press := range record.Unseen() {
+		unseen[press] = true
+	}
+	for _, press := range record.Presses {
+		index, sent := l.presses[press.Seq]
+		if !sent {
+			index = l.add("keydown "+press.Key, press.At)
 		}
-		s.observe(note, now, t.loop.Since(note.Origin))
-	})
+		input := &l.Inputs[index]
+		if input.Press, input.Unseen, input.Unsent = true, unseen[press], press.Seq == 0; press.Shown != meter.Never {
+			input.Shown = press.Shown
+		}
+	}
+	for _, blank := range record.Blanks() {
+		outage := view.Outage{Span: view.Span(blank), Freeze: view.Span(record.FreezeFrom(blank.Start - record.FrameTime))}
+		if outage.InLine = record.InLine.Overlap(blank); blank.Start < t.run.Duration {
+			l.Outages = append(l.Outages, outage)
+		}
+	}
+	for _, figure := range figureNames {
+		metric, _ := scenario.FindMetric(name, figure)
+		value, measured := metrics[name+"."+figure]
+		text := metric.Unit.Format(value)
+		if !measured {
+			text = "none"
+		} else if metric.Unit == scenario.Seconds {
+			text = fmt.Sprint(math.Round(value*1000), " ms")
+		}
+		l.Figures = append(l.Figures, [2]string{figure, text})
+	}
 }
 
-func (s *sessionLane) observe(note *session.Note, now, origin time.Duration) {
-	switch note.Kind {
-	case session.Accepted:
-		s.accept(note.Event, now)
-	case session.Stepping:
-		s.beginStep(note, now, origin)
-	case session.Stepped, session.StepFailed:
-		step := &s.Steps[s.steps[note.Step]]
-		if step.Error = note.Text; step.Work.End == step.Work.Start {
-			step.Work, step.Frames = view.Span{Start: now - note.Took, End: now}, note.Frames
-		}
-		if note.Kind == session.Stepped && len(s.Queue) > 0 {
-			s.Queue = append(s.Queue, view.Level{At: now, Depth: note.QueueDepth, Capacity: s.Queue[len(s.Queue)-1].Capacity})
-		}
-	case session.Played:
-		s.frames[note.Number] = len(s.Frames)
-		for _, event := range note.Reflects {
-			s.Inputs[s.inputs[event]].Frame = len(s.Frames)
-		}
-		s.Frames = append(s.Frames, view.Frame{Number: note.Number, Step: s.steps[note.Step], Played: now, Shown: view.Never})
-		fallthrough
-	case session.Started:
-		s.Queue = append(s.Queue, view.Level{At: now, Depth: note.QueueDepth, Capacity: note.QueueCapacity})
-	case session.Waiting, session.Placed, session.Connected, session.Detached, session.Reset, session.Rejected, session.Closed:
-		s.Marks = append(s.Marks, view.Mark{At: now, Text: strings.TrimSuffix(string(note.Kind)+": "+note.Text, ": ")})
-	}
-}
+var namesWhom = regexp.MustCompile(`^(?:session (\d+)|\S+)`)
 
-// accept pairs an event with the input that was sent for it. Those that the
-// session makes itself, such as releases at the end, have none.
-func (s *sessionLane) accept(event input.Event, now time.Duration) {
-	label := labelOf(event)
-	index := s.unaccepted + slices.IndexFunc(s.Inputs[s.unaccepted:], func(sent view.Input) bool {
-		return sent.Label == label && sent.Accepted == view.Never
-	})
-	if index < s.unaccepted {
-		index = len(s.Inputs)
-		s.Inputs = append(s.Inputs, view.Input{Label: label, Sent: now, Step: view.None, Frame: view.None})
-	} else {
-		s.unaccepted = index + 1
-	}
-	s.Inputs[index].Accepted, s.inputs[event] = now, index
-}
-
-func (s *sessionLane) beginStep(note *session.Note, now, origin time.Duration) {
-	window := view.Span{Start: origin + note.Sample.Window.Start(), End: origin + note.Sample.Window.End()}
-	if note.Step > 1 {
-		if previous := s.Steps[s.steps[note.Step-1]].Window.End; previous < window.Start {
-			s.Skips = append(s.Skips, view.Span{Start: previous, End: window.Start})
+// blamed returns the index of the client that a failure is about, or view.None.
+func (t *timeline) blamed(failure outcome.Failure) int {
+	name := failure.Subject
+	if parts := namesWhom.FindStringSubmatch(failure.Message); name == "" && parts != nil {
+		id, _ := strconv.Atoi(parts[1])
+		if name = parts[0]; t.sessions[id] != nil {
+			name = t.sessions[id].Name
 		}
 	}
-	s.steps[note.Step] = len(s.Steps)
-	for _, event := range note.Arrivals {
-		s.Inputs[s.inputs[event]].Step = len(s.Steps)
-	}
-	s.Steps = append(s.Steps, view.Step{Number: note.Step, Window: window, Work: view.Span{Start: now, End: now}})
+	return slices.IndexFunc(t.run.Clients, func(client view.Client) bool { return client.Name == name })
 }
 
 func (t *timeline) write(w io.Writer, failures []outcome.Failure) error {
 	for _, failure := range failures {
-		t.run.Failures = append(t.run.Failures, view.Mark{At: min(failure.At, t.run.Duration), Text: failure.String()})
+		mark := view.Mark{At: min(failure.At, t.run.Duration), Text: failure.String()}
+		t.run.Failures = append(t.run.Failures, view.Failure{Mark: mark, Client: t.blamed(failure), Metric: failure.Metric})
 	}
-	slices.SortStableFunc(t.run.Failures, func(a, b view.Mark) int { return cmp.Compare(a.At, b.At) })
+	slices.SortStableFunc(t.run.Failures, func(a, b view.Failure) int { return cmp.Compare(a.At, b.At) })
 	return view.Write(w, &t.run)
 }
