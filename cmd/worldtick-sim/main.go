@@ -11,6 +11,6 @@ import (
 
 func main() {
 	root := &cobra.Command{Use: "worldtick-sim", Short: "Run worldtick on virtual time and a virtual network"}
-	root.AddCommand(newInitCommand(), newExamplesCommand(), newRunCommand(), newSweepCommand(), newFuzzCommand(), newConformCommand(), newPlayCommand(), newEnvCommand())
+	root.AddCommand(newInitCommand(), newExamplesCommand(), newRunCommand(), newSweepCommand(), newPlanCommand(), newFuzzCommand(), newConformCommand(), newPlayCommand(), newEnvCommand())
 	os.Exit(cli.Execute(root))
 }

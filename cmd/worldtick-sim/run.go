@@ -16,6 +16,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/baseline"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/suite"
 	"github.com/worldtick/worldtick/internal/sim/world"
@@ -27,6 +28,8 @@ type runFlags struct {
 	seed            uint64
 	fidelity, junit string
 	json, metrics   bool
+	set             []string
+	baseline        baselineFlags
 	checks          checkFlags
 	out             string
 }
@@ -48,6 +51,7 @@ take the scenario's times, and it is checked for faults of its own.`,
   worldtick-sim run steady.yaml -- python my_model.py
   worldtick-sim run steady.yaml --metrics --html timeline.html --video screen.mp4
   worldtick-sim run steady.yaml --seed 7 --fidelity core --trace steady.trace
+  worldtick-sim run steady.yaml --set link.loss=3% --baseline last.json --tolerance 5%
   worldtick-sim run scenarios --golden golden --junit report.xml`,
 		Args: ownArgs(cobra.MinimumNArgs(1)),
 		RunE: f.run,
@@ -68,6 +72,8 @@ take the scenario's times, and it is checked for faults of its own.`,
 	flags.IntVar(&f.Reruns, "reruns", 0, "run each scenario `N` more times, and fail if a trace differs")
 	flags.IntVar(&f.Jobs, "jobs", runtime.GOMAXPROCS(0), "run up to `N` scenarios at once; one by default with a worker")
 	flags.StringVar(&f.out, "out", "failures", "the `folder` for pictures of frames that differ, made at the first one")
+	flags.StringArrayVar(&f.set, "set", nil, "change a key in each file, as `KEY=VALUE`; link.loss means every client's")
+	f.baseline.register(command)
 	f.checks.register(command)
 	addWorkerFlags(command)
 	_ = command.RegisterFlagCompletionFunc("fidelity", cobra.FixedCompletions(scenario.Full.Choices(), cobra.ShellCompDirectiveNoFileComp))
@@ -103,8 +109,12 @@ func (f *runFlags) run(command *cobra.Command, args []string) error {
 		}
 		name := filepath.Base(result.Name)
 		savePicture(result, filepath.Join(f.out, strings.TrimSuffix(name, filepath.Ext(name))))
+		changes, compared := f.baseline.compare(len(results), files[len(results)], result)
 		if err := f.print(out, result); err != nil {
 			return err
+		}
+		if compared {
+			_ = baseline.Write(explanations, changes)
 		}
 		if results = append(results, result); !result.Passed() {
 			failed++
@@ -135,7 +145,13 @@ func (f *runFlags) load(paths []string, newSeed bool) ([]suite.File, error) {
 	if err != nil {
 		return nil, err
 	}
-	for _, file := range files {
+	for i := range files {
+		file := &files[i]
+		if len(f.set) > 0 {
+			if file.Scenario, err = file.Scenario.With(f.set); err != nil {
+				return nil, fmt.Errorf("--set, in %s: %w", file.Path, err)
+			}
+		}
 		if f.Worker != nil && f.Worker.InProcess && !file.Scenario.Gives("fidelity") {
 			file.Scenario.Fidelity = scenario.Core // as for a Go test
 		}
@@ -144,7 +160,7 @@ func (f *runFlags) load(paths []string, newSeed bool) ([]suite.File, error) {
 			file.Scenario.Seed = f.seed
 		}
 	}
-	return files, f.Check(files, f.junit)
+	return files, cmp.Or(f.Check(files, f.junit), f.baseline.load(files, f.junit, f.Files.Trace, f.Files.HTML, f.Files.Video, f.Files.Profile))
 }
 
 func (f *runFlags) print(out io.Writer, result *outcome.Result) error {
@@ -162,7 +178,10 @@ func (f *runFlags) repeat(result *outcome.Result) string {
 	if f.Worker != nil && f.Worker.InProcess {
 		return ""
 	}
-	more := f.checks.args()
+	more := append(f.checks.args(), f.baseline.args()...)
+	for _, setting := range f.set {
+		more = append(more, "--set", setting)
+	}
 	if f.Golden != "" {
 		more = append(more, "--golden", f.Golden)
 	}

@@ -26,6 +26,7 @@ const maxSweepSeeds = 1000
 
 type sweepCommand struct {
 	vary, set, metrics, limits []string
+	worker                     *world.Worker
 	strict                     bool
 	seeds, jobs                int
 	csv, plot                  string
@@ -34,10 +35,11 @@ type sweepCommand struct {
 func newSweepCommand() *cobra.Command {
 	var s sweepCommand
 	command := &cobra.Command{
-		Use:   "sweep [FILE]",
+		Use:   "sweep [FILE] [-- WORKER COMMAND...]",
 		Short: "Show how latency and freezes change with a scenario's keys",
 		Long: `Run a scenario at every combination of the varied values. With no FILE, one
-player taps a key for a minute.
+player taps a key for a minute. With a worker's command, that model plays in place
+of the test picture, and its calls take the scenario's times.
 
 A KEY is a path such as model.step_time or clients.player.link.loss, and link.loss
 means every client's. Presets:
@@ -47,8 +49,10 @@ means every client's. Presets:
 		Example: `  worldtick-sim sweep --set link.preset=lte --vary model.step_time=300ms,500ms,700ms
   worldtick-sim sweep --set model.preset=self-forcing --vary link.preset=lan,lte,bad-lte
   worldtick-sim sweep scenario.yaml --vary link.loss=0%,2%,5% --limit 'freezes <= 2' --seeds 5 --plot loss.svg`,
-		Args: cobra.MaximumNArgs(1),
+		Args: ownArgs(cobra.MaximumNArgs(1)),
 		RunE: func(command *cobra.Command, args []string) error {
+			args, s.worker = splitWorker(command, args)
+			s.jobs = jobsFor(command, s.worker, s.jobs)
 			plan, err := s.prepare(args)
 			if err != nil {
 				return cli.BadInput(err)
@@ -66,6 +70,7 @@ means every client's. Presets:
 	flags.IntVar(&s.jobs, "jobs", runtime.NumCPU(), "how many scenarios run at once")
 	flags.StringVar(&s.csv, "csv", "", "write CSV to this `file`, or with - in place of the table")
 	flags.StringVar(&s.plot, "plot", "", "write a plot to this SVG `file`")
+	addWorkerFlags(command)
 	command.MarkFlagsOneRequired("vary", "set", "limit", "seeds")
 	return command
 }
@@ -123,7 +128,7 @@ func (s *sweepCommand) run(command *cobra.Command, plan *sweep.Sweep) error {
 	fmt.Fprintf(command.ErrOrStderr(), "Runs to make: %d\n", len(plan.Points)*plan.Seeds)
 	table, err := plan.Run(command.Context(), s.jobs, func(ctx context.Context, point *scenario.Scenario) (*outcome.Result, error) {
 		point.Server.Profile = "" // every run would write to the one file
-		return children.Run(ctx, world.Job{Name: "sweep", Scenario: point})
+		return children.Run(ctx, world.Job{Name: "sweep", Scenario: point, Worker: s.worker})
 	})
 	if err != nil {
 		return err

@@ -47,7 +47,7 @@ func (s Span) Has(at time.Duration) bool { return s.Start <= at && at < s.End }
 var (
 	expectationSyntax = regexp.MustCompile(`^\s*([^<>=!≤≥≠]*[^\s\p{Z}<>=!≤≥≠])[\s\p{Z}]*([<>=!≤≥≠]+)(.*\S)\s*$`)
 	duringSyntax      = regexp.MustCompile(`(?i)^(.*)[\s\p{Z}]during(?:[\s\p{Z}]([^.]*(?:\.[^\pL].*)?))?$`)
-	namesMetric       = regexp.MustCompile(`^[^.]+\.\pL{3}`)
+	namesMetric       = regexp.MustCompile(`^[^.]+\.\pL[\pL_]{2}`)
 	typesetOps        = strings.NewReplacer("≤", "<=", "≥", ">=", "≠", "!=")
 	ops               = []string{"==", "!=", "<", "<=", ">", ">="}
 )

@@ -52,6 +52,9 @@ func parseCSV(text []byte, trace *Trace) (line int, err error) {
 		for i := range row {
 			row[i] = strings.Trim(strings.TrimSpace(row[i]), `"`)
 		}
+		if rows.Comma == ' ' {
+			row = slices.DeleteFunc(row, func(cell string) bool { return cell == "" })
+		}
 		if strings.Join(row, "") == "" {
 			continue
 		}

@@ -13,6 +13,9 @@ import (
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
+// instant is how far apart the simulator may put things that happen together.
+const instant = 10 * time.Microsecond
+
 // Span is a stretch of virtual time.
 type Span = scenario.Span
 
@@ -111,7 +114,11 @@ func (s Sheet) During(name string, kind scenario.Kind, span Span) []Reading {
 	if kind != scenario.Peak {
 		readings = append(readings, Reading{}.with(before, span.Start))
 	}
-	for _, c := range history[first:from(span.End)] {
+	for i, end := first, from(span.End); i < end; i++ {
+		c := history[i]
+		if kind == scenario.Level && i+1 < len(history) && history[i+1].at-c.at < instant {
+			continue // as when a place passes from one player to the next
+		}
 		readings = append(readings, Reading{}.with(c.value, c.at))
 	}
 	switch {

@@ -50,7 +50,9 @@ func checkOutput(path string, earlier []string, files []File) error {
 		return fmt.Errorf("two outputs would be written to %s; give each its own path", path)
 	}
 	// A scenario right after a flag, as in "--trace a.yaml b.yaml", is a slip too.
-	if isYAML(path) || slices.ContainsFunc(files, func(file File) bool { return sameFile(path, file.Path) }) {
+	if isYAML(path) || slices.ContainsFunc(files, func(file File) bool {
+		return slices.ContainsFunc(append(file.Scenario.Reads(), file.Path), func(read string) bool { return sameFile(path, read) })
+	}) {
 		return fmt.Errorf("writing to %s could destroy a scenario; give the output another name", path)
 	}
 	return nil

@@ -126,9 +126,13 @@ func (c *Client) stopsOf(input Input) (stops []stop) {
 	if reflected {
 		reach(fmt.Sprintf("Frame %d waits its turn", frame.Number), playedLane, frame.Played)
 	}
-	if input.Shown != Never && reflected && frame.Shown != input.Shown {
+	switch {
+	case input.Shown == Never:
+	case !reflected:
+		reach("No frame of its own; a later press shows", shownLane, input.Shown)
+	case frame.Shown != input.Shown:
 		reach("That frame is lost; a later one shows it", shownLane, input.Shown)
-	} else if input.Shown != Never {
+	default:
 		reach("To the screen", shownLane, input.Shown)
 	}
 	return stops

@@ -79,11 +79,11 @@ type Client struct {
 	stopScripts    []func()
 
 	// connections are those that have not ended: the current one, and abandoned offers.
-	connections    []*connection
-	current        *connection
-	admitted, gone bool
-	lastSession    int
-	resumeToken    string
+	connections             []*connection
+	current                 *connection
+	admitted, gone          bool
+	lastSession             int
+	resumeToken, placeToken string
 	// seq numbers the keydowns, across connections.
 	seq uint32
 	// spectators are the connections that watch this client's sessions.

@@ -78,7 +78,7 @@ func (c *connection) Answered(answer stack.Answer) {
 			}
 		}
 	} else {
-		c.lastSession, c.resumeToken = answer.Session, answer.ResumeToken
+		c.lastSession, c.resumeToken, c.placeToken = answer.Session, answer.ResumeToken, answer.PlaceToken
 		c.sent = c.Audit.NewOutbox(answer.Session)
 	}
 }

@@ -95,12 +95,17 @@ func (c *Client) recordPress(event input.Event) *meter.Press {
 const pageLoad = 100 * time.Millisecond
 
 func (c *Client) reload(inputs map[string]any) {
+	call := stack.Call{Inputs: inputs}
+	if c.record.InLine.On() {
+		call.Place = c.placeToken
+	}
 	if c.current != nil {
 		c.current.end(stack.Line.Close)
 	}
 	c.Loop.After(pageLoad, c.lane, func() {
 		if c.current == nil {
-			c.dial(stack.Call{Inputs: inputs, Resume: c.resumeToken}, false)
+			call.Resume = c.resumeToken
+			c.dial(call, false)
 		}
 	})
 }
