@@ -75,3 +75,24 @@ func TestAStreamHoldsEverythingBackDuringABlackout(t *testing.T) {
 		}
 	})
 }
+
+func TestBurstsKeepTheShareOfLossAndGatherIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		const packets = 200_000
+		link := New(loop.New(), 1, Conditions{Loss: 0.1, Burst: 50 * time.Millisecond, Rate: 1e12, Queue: time.Second})
+		var lost, outages float64
+		for was, i := false, 0; i < packets; i++ {
+			time.Sleep(2 * time.Millisecond)
+			is := link.Packet(Down, 0, 1000).Dropped != ""
+			if is && !was {
+				outages++
+			}
+			if was = is; is {
+				lost++
+			}
+		}
+		if length := 2 * lost / outages; math.Abs(lost/packets-0.1) > 0.015 || math.Abs(length-50) > 7 {
+			t.Errorf("%v of %d were lost, in outages of %.0f ms", lost, packets, length)
+		}
+	})
+}
