@@ -16,6 +16,8 @@ const (
 	// Reload drops the connection with no goodbye and offers again, with its
 	// resume token if it has one.
 	Reload Verb = "reload"
+	// Rejoin is Reload with the place token instead. It keeps a spot in line, or with Inputs starts a new world in the same place.
+	Rejoin Verb = "rejoin"
 	// Abandon offers and never connects.
 	Abandon Verb = "abandon"
 	// Watch joins, as a spectator, the session of the client named by Of, or
@@ -74,6 +76,7 @@ type verbRule struct {
 var verbRules = []verbRule{
 	{Connect, []string{"inputs"}, false},
 	{Reload, []string{"inputs"}, false},
+	{Rejoin, []string{"inputs"}, false},
 	{Abandon, nil, false},
 	{Watch, []string{"of"}, false},
 	{Disconnect, nil, false},

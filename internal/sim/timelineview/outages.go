@@ -25,7 +25,7 @@ func (c *Client) outageOf(outage Outage, frameTime time.Duration) item {
 
 func (c *Client) blankCauses(outage Outage) (causes []string) {
 	for _, mark := range between(c.Remarks, outage.Span, func(m Mark) time.Duration { return m.At }) {
-		cause := map[string]string{"reload": "a reload", "is refused": "a refusal", "has lost its connection": "a lost connection"}[strings.Split(mark.Text, ":")[0]]
+		cause := map[string]string{"reload": "a reload", "rejoin": "a reload", "is refused": "a refusal", "has lost its connection": "a lost connection"}[strings.Split(mark.Text, ":")[0]]
 		if cause != "" && (len(causes) == 0 || causes[len(causes)-1] != cause) && len(causes) < 4 {
 			causes = append(causes, cause)
 		}

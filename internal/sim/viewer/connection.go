@@ -33,7 +33,7 @@ func (c *Client) dial(call stack.Call, abandoned bool) {
 	if c.gone {
 		return
 	}
-	if call.Resume != "" {
+	if call.Resume != "" || call.Place != "" {
 		c.Audit.Resuming(c.lastSession)
 	}
 	conn := &connection{Client: c, call: call, dialedAt: c.Loop.Now(), abandoned: abandoned, watching: call.Watch != 0}

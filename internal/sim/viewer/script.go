@@ -35,9 +35,9 @@ func (c *Client) perform(action *scenario.Action) {
 	case scenario.Connect:
 		c.want(true)
 		c.dial(stack.Call{Inputs: c.startInputs(action)}, false)
-	case scenario.Reload:
+	case scenario.Reload, scenario.Rejoin:
 		c.want(true)
-		c.reload(c.startInputs(action))
+		c.reload(action)
 	case scenario.Abandon:
 		c.dial(stack.Call{}, true)
 	case scenario.Watch:
@@ -94,9 +94,12 @@ func (c *Client) recordPress(event input.Event) *meter.Press {
 // pageLoad is how long a reload takes from hanging up to offering again.
 const pageLoad = 100 * time.Millisecond
 
-func (c *Client) reload(inputs map[string]any) {
-	call := stack.Call{Inputs: inputs}
-	if c.record.InLine.On() {
+func (c *Client) reload(action *scenario.Action) {
+	var call stack.Call
+	if action.Do == scenario.Reload || len(action.Inputs) > 0 {
+		call.Inputs = c.startInputs(action)
+	}
+	if action.Do == scenario.Rejoin || c.record.InLine.On() {
 		call.Place = c.placeToken
 	}
 	if c.current != nil {
@@ -104,7 +107,9 @@ func (c *Client) reload(inputs map[string]any) {
 	}
 	c.Loop.After(pageLoad, c.lane, func() {
 		if c.current == nil {
-			call.Resume = c.resumeToken
+			if action.Do == scenario.Reload {
+				call.Resume = c.resumeToken
+			}
 			c.dial(call, false)
 		}
 	})
@@ -112,7 +117,7 @@ func (c *Client) reload(inputs map[string]any) {
 
 func (c *Client) obstacle(action *scenario.Action) string {
 	switch action.Do {
-	case scenario.Reload, scenario.Abandon, scenario.Offer, scenario.ChangeLink:
+	case scenario.Reload, scenario.Rejoin, scenario.Abandon, scenario.Offer, scenario.ChangeLink:
 		return ""
 	case scenario.Connect, scenario.Watch:
 		switch {

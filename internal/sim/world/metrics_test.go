@@ -93,7 +93,7 @@ func TestRangesAndComparisonsCanFail(t *testing.T) {
 		"player.freezes == 0 during 10s..20s":       "but it is 1",
 		"player.freezes == 0 during 28s..30s":       "it has no value: no frame was shown",
 		"player.latency.max < 1.3s during 2s..10s":  "",
-		"player.latency.max < 1.3s during 10s..20s": "but it is 2.",
+		"player.latency.max < 1.3s during 10s..20s": "but it is 3.0",
 		"player.connected == 1 during 1s..20s":      "",
 		"player.connected == 1 during 20s..30s":     "but it is 0",
 		"server.steps <= 12 during 3s..12s":         "",

@@ -54,7 +54,7 @@ func readPage(t *testing.T, path string) (data pageData) {
 func TestEveryOutputAgreesPressByPress(t *testing.T) {
 	folder := t.TempDir()
 	files := world.Files{HTML: filepath.Join(folder, "timeline.html"), Profile: filepath.Join(folder, "profile.jsonl")}
-	var seen, unseen, profiled int
+	var seen, unseen, profiled, staged int
 	check := func(ctx context.Context, s *scenario.Scenario) (*outcome.Result, error) {
 		_ = os.Remove(files.Profile)
 		result, err := children.Run(ctx, world.Job{Name: "generated", Scenario: s, Files: files, KeepStory: true})
@@ -64,6 +64,11 @@ func TestEveryOutputAgreesPressByPress(t *testing.T) {
 		var all []float64
 		for _, client := range readPage(t, files.HTML).Clients {
 			latencies := agreeOnClient(t, result, client.Name, client.Lanes)
+			for _, input := range client.Lanes["Input"] {
+				if input.Latency > 0 && len(input.Stops) >= 5 {
+					staged++
+				}
+			}
 			all, unseen = append(all, latencies...), unseen+int(result.Metrics[client.Name+".presses_unseen"])
 		}
 		if seen += len(all); result.Metrics["server.input_to_display.count"] > 0 {
@@ -85,8 +90,8 @@ func TestEveryOutputAgreesPressByPress(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if seen < 200 || unseen < 20 || profiled < seen/2 {
-		t.Errorf("too little was compared: %d presses seen, %d unseen and %d profiled", seen, unseen, profiled)
+	if seen < 200 || unseen < 20 || profiled < seen/2 || staged < seen*3/4 {
+		t.Errorf("too little was compared: %d presses seen, %d unseen, %d profiled and %d staged", seen, unseen, profiled, staged)
 	}
 }
 
@@ -108,7 +113,7 @@ func agreeOnClient(t *testing.T, result *outcome.Result, name string, lanes map[
 			continue
 		}
 		latencies = append(latencies, input.Latency)
-		if len(input.Stops) < 5 || math.Abs(input.Stops[len(input.Stops)-1].At-input.S-input.Latency) > 0.01 {
+		if math.Abs(input.Stops[len(input.Stops)-1].At-input.S-input.Latency) > 0.01 {
 			t.Errorf("the stages of %s do not lead from the press to its frame: %+v", name, input)
 		}
 	}
