@@ -90,15 +90,6 @@ type Record struct {
 // IsFreeze reports whether the picture stood for long enough to notice.
 func (r *Record) IsFreeze(gap Span) bool { return gap.Length() > r.FrameTime*3/2 }
 
-// FreezeFrom returns the freeze that began with the frame shown at an instant, or zero.
-func (r *Record) FreezeFrom(at time.Duration) Span {
-	i, _ := slices.BinarySearchFunc(r.Gaps, at+1, func(gap Span, at time.Duration) int { return cmp.Compare(gap.Start, at) })
-	if i == 0 || r.Gaps[i-1].Start != at || !r.IsFreeze(r.Gaps[i-1]) {
-		return Span{}
-	}
-	return r.Gaps[i-1]
-}
-
 // Blanks returns when the client wanted video and had no new frame.
 func (r *Record) Blanks() (blanks Periods) {
 	frames := r.Frames

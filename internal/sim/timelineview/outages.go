@@ -12,7 +12,7 @@ func (c *Client) outageOf(outage Outage, frameTime time.Duration) item {
 	name, span := "no video", outage.Span
 	var causes []string
 	if outage.Freeze != (Span{}) {
-		if causes = append(causes, c.freezeCause(outage.Freeze, frameTime)); outage.Freeze.End == outage.End {
+		if causes = append(causes, c.freezeCause(outage.Freeze, frameTime)); outage.Freeze.End >= outage.End {
 			name, span = "freeze", outage.Freeze
 		}
 	}

@@ -150,6 +150,9 @@ func (c *connection) noteMessage(kind string) {
 	switch kind {
 	case "chunk_done":
 		c.count("chunks_done")
+		if c.resting && !c.dismissed { // an event has begun a new rollout
+			c.want(true)
+		}
 		c.resting = false
 		c.Log.Detail(c.name, "receives chunk_done")
 		return

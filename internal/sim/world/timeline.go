@@ -158,12 +158,7 @@ func (t *timeline) enter(name string, record *meter.Record, metrics map[string]f
 			input.Shown = press.Shown
 		}
 	}
-	for _, blank := range record.Blanks() {
-		outage := view.Outage{Span: view.Span(blank), Freeze: view.Span(record.FreezeFrom(blank.Start - record.FrameTime))}
-		if outage.InLine = record.InLine.Overlap(blank); blank.Start < t.run.Duration {
-			l.Outages = append(l.Outages, outage)
-		}
-	}
+	l.Outages = outagesOf(record)
 	for _, figure := range figureNames {
 		metric, _ := scenario.FindMetric(name, figure)
 		value, measured := metrics[name+"."+figure]
@@ -175,6 +170,28 @@ func (t *timeline) enter(name string, record *meter.Record, metrics map[string]f
 		}
 		l.Figures = append(l.Figures, [2]string{figure, text})
 	}
+}
+
+// outagesOf joins each freeze to the blank time that it began. A spectator's may have
+// none, since nothing tells it that a rollout is complete.
+func outagesOf(record *meter.Record) (outages []view.Outage) {
+	frozenFrom := map[time.Duration]int{}
+	for _, gap := range record.Gaps {
+		if record.IsFreeze(gap) {
+			frozenFrom[gap.Start+record.FrameTime] = len(outages)
+			outages = append(outages, view.Outage{Span: view.Span(gap), Freeze: view.Span(gap)})
+		}
+	}
+	for _, blank := range record.Blanks() {
+		outage := view.Outage{Span: view.Span(blank), InLine: record.InLine.Overlap(blank)}
+		if index, frozen := frozenFrom[blank.Start]; frozen {
+			outage.Freeze = outages[index].Freeze
+			outages[index] = outage
+		} else if blank.Length() > record.FrameTime {
+			outages = append(outages, outage)
+		}
+	}
+	return outages
 }
 
 var namesWhom = regexp.MustCompile(`^(?:session (\d+)|\S+)`)
