@@ -3,37 +3,49 @@ package sound
 import "math"
 
 const (
-	// lobes of the sinc function are kept on each side, and tabled at steps points each.
-	lobes, steps = 16, 256
+	// lobes of the sinc function are kept on each side.
+	lobes = 16
+	// maxPhases is more than any common rate needs. An odd one is off by under a thousandth of a sample.
+	maxPhases = 1024
 	// passband is the share of the lower rate's spectrum at which the filter is halfway down.
 	passband = 0.92
 )
 
-// kernel is one side of a sinc under a Blackman window.
-var kernel = func() (table [lobes*steps + 2]float32) {
-	table[0] = 1
-	for i := 1; i < lobes*steps; i++ {
-		x := math.Pi * float64(i) / steps
-		table[i] = float32(math.Sin(x) / x * (0.42 + 0.5*math.Cos(x/lobes) + 0.08*math.Cos(2*x/lobes)))
+// kernel is a sinc under a Blackman window.
+func kernel(distance float64) float64 {
+	x := math.Pi * distance
+	if x == 0 {
+		return 1
 	}
-	return table
-}()
+	return math.Sin(x) / x * (0.42 + 0.5*math.Cos(x/lobes) + 0.08*math.Cos(2*x/lobes))
+}
 
 // resampler converts interleaved samples from any rate to Rate. It counts in
 // whole numbers, so it never drifts, and its filter is centred, so it shifts nothing in time.
 type resampler struct {
 	from, channels int
-	// cutoff is the filter's, as a share of the input's spectrum. It reads reach samples on each side.
-	cutoff float64
-	reach  int
+	// The filter reads reach samples on each side, with a row of weights for each place between two samples.
+	reach   int
+	weights [][]float32
 	// The next output lies phase/Rate of the way from input sample reach-1 to the one after.
 	input []float32
 	phase int
 }
 
 func newResampler(from, channels int) *resampler {
-	r := &resampler{from: from, channels: channels, cutoff: passband * min(1, Rate/float64(from))}
-	r.reach = int(lobes / r.cutoff)
+	cutoff := passband * min(1, Rate/float64(from)) // as a share of the input's spectrum
+	r := &resampler{from: from, channels: channels, reach: int(lobes / cutoff)}
+	phases := 1
+	for phases*from%Rate != 0 && phases < maxPhases {
+		phases++
+	}
+	for phase := range phases {
+		row := make([]float32, 2*r.reach)
+		for i := range row {
+			row[i] = float32(cutoff * kernel(cutoff*(float64(r.reach-1-i)+float64(phase)/float64(phases))))
+		}
+		r.weights = append(r.weights, row)
+	}
 	r.reset()
 	return r
 }
@@ -60,18 +72,13 @@ func (r *resampler) convert(out, samples []float32) []float32 {
 }
 
 func (r *resampler) filter(out, window []float32) []float32 {
-	var sums [2]float32
-	step := r.cutoff * steps
-	distance := (float64(r.reach-1) + float64(r.phase)/Rate) * step
-	for i := 0; i < len(window); i, distance = i+r.channels, distance-step {
-		at := math.Abs(distance)
-		below := int(at)
-		weight := kernel[below] + (kernel[below+1]-kernel[below])*float32(at-float64(below))
-		sums[0] += weight * window[i]
-		sums[1] += weight * window[i+r.channels-1]
-	}
-	for _, sum := range sums[:r.channels] {
-		out = append(out, sum*float32(r.cutoff))
+	weights := r.weights[r.phase*len(r.weights)/Rate]
+	for channel := range r.channels {
+		var sum float32
+		for i, weight := range weights {
+			sum += weight * window[i*r.channels+channel]
+		}
+		out = append(out, sum)
 	}
 	return out
 }

@@ -1,6 +1,7 @@
 package sound
 
 import (
+	"fmt"
 	"math"
 	"testing"
 
@@ -15,8 +16,21 @@ func tone(format model.Audio, hertz float64, count int) []float32 {
 	return samples
 }
 
+func BenchmarkASecondOfStereo(b *testing.B) {
+	for _, rate := range []int{48000, 44100} {
+		b.Run(fmt.Sprint(rate), func(b *testing.B) {
+			format := model.Audio{Rate: rate, Channels: 2}
+			encoder, _ := NewEncoder(format, Live)
+			defer encoder.Close()
+			for samples := tone(format, 1000, rate); b.Loop(); {
+				_ = encoder.Write(encoder.end(), samples, func(Packet) {})
+			}
+		})
+	}
+}
+
 func TestResamplingKeepsTonesAndDropsWhatWouldAlias(t *testing.T) {
-	for _, rate := range []int{8000, 11025, 16000, 22050, 44100, 96000, 192000} {
+	for _, rate := range []int{8000, 11025, 16000, 22050, 37801, 44100, 96000, 192000} {
 		r, format := newResampler(rate, 2), model.Audio{Rate: rate, Channels: 2}
 		in := tone(format, 1000, rate/10)
 		out := r.convert(r.convert(nil, in[:202]), in[202:])
