@@ -6,6 +6,7 @@ Subclass `Model`, give it an `Info`, write `reset` and `step`, call `serve`, and
 
 from typing import TYPE_CHECKING
 
+from . import testing
 from ._client import Client, ClientError
 from ._info import (
     DEFAULT_KEYS,
@@ -62,6 +63,7 @@ __all__ = [
     "Upload",
     "launch",
     "serve",
+    "testing",
     "ticket",
 ]
 
