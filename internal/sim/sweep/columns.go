@@ -92,12 +92,15 @@ func (r Runs) Spread(column Column) Spread {
 	return spread
 }
 
-// Format writes the mean, and the range if the seeds differ.
-func (s Spread) Format(unit scenario.Unit) string {
+// Range writes the lowest and the highest, or nothing if they read the same.
+func (s Spread) Range(unit scenario.Unit) string {
 	if low, high := unit.Brief(s.Low), unit.Brief(s.High); low != high {
-		return fmt.Sprintf("%s (%s..%s)", unit.Brief(s.Mean), low, high)
+		if strings.HasSuffix(high, "ms") {
+			low = strings.TrimSuffix(low, "ms")
+		}
+		return "(" + low + ".." + high + ")"
 	}
-	return unit.Brief(s.Mean)
+	return ""
 }
 
 // The verdicts, from the best to the worst.

@@ -3,6 +3,7 @@ package sweep
 import (
 	"fmt"
 	"io"
+	"math"
 	"slices"
 	"strings"
 
@@ -24,7 +25,7 @@ func (t *Table) Figure() *plot.Figure {
 	for _, column := range t.Columns {
 		figure.Charts = append(figure.Charts, plot.Chart{
 			Title: t.title(column), X: plot.Axis{Label: across.Key, Stops: across.Values},
-			Y: plot.Axis{Format: column.Unit.Brief, Whole: column.Unit == scenario.Count}, Limits: t.limitsOn(column),
+			Y: plot.Axis{Format: markFormat(column.Unit), Whole: column.Unit == scenario.Count}, Limits: t.limitsOn(column),
 		})
 	}
 	passed := 0
@@ -42,12 +43,14 @@ func (t *Table) Figure() *plot.Figure {
 			for stop, runs := range line {
 				s := runs.Spread(column)
 				series.Points = append(series.Points, plot.Point{
-					X: float64(stop), Y: s.Mean, Low: s.Low, High: s.High, Failed: len(runs.missed(&column)) > 0, Note: s.Format(column.Unit),
+					X: float64(stop), Y: s.Mean, Low: s.Low, High: s.High, Failed: len(runs.missed(&column)) > 0,
+					Note: strings.TrimSpace(column.Unit.Brief(s.Mean) + " " + s.Range(column.Unit)),
 				})
 			}
 			figure.Charts[i].Series = append(figure.Charts[i].Series, series)
 		}
 	}
+	tidy(figure)
 	figure.Title = fmt.Sprintf("%d of %d settings meet their limits", passed, len(t.Points))
 	if len(t.Points[0].Scenario.Expect) == 0 {
 		figure.Title = fmt.Sprintf("%d of %d settings give video; no limits were set", passed, len(t.Points))
@@ -56,6 +59,37 @@ func (t *Table) Figure() *plot.Figure {
 		figure.Title += fmt.Sprintf(". Whiskers span %d seeds", t.Seeds)
 	}
 	return figure
+}
+
+// tidy puts the charts with limits first, and names those that are zero all along in a footnote.
+func tidy(figure *plot.Figure) {
+	var limited, others []plot.Chart
+	var flat []string
+	for _, chart := range figure.Charts {
+		moves := slices.ContainsFunc(chart.Series, func(series plot.Series) bool {
+			return slices.ContainsFunc(series.Points, func(p plot.Point) bool { return p.Y != 0 || p.Failed })
+		})
+		switch {
+		case len(chart.Limits) > 0:
+			limited = append(limited, chart)
+		case moves:
+			others = append(others, chart)
+		default:
+			flat = append(flat, chart.Title)
+		}
+	}
+	if figure.Charts = slices.Concat(limited, others); len(flat) > 0 {
+		figure.Footnote = "Zero at every point: " + strings.Join(flat, "; ")
+	}
+}
+
+func markFormat(unit scenario.Unit) func(float64) string {
+	return func(value float64) string {
+		if unit == scenario.Seconds && (value == 0 || value >= 1) {
+			return fmt.Sprint(math.Round(value*100)/100, "s")
+		}
+		return unit.Brief(value)
+	}
 }
 
 func (r Runs) cell() plot.Cell {

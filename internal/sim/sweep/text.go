@@ -74,7 +74,7 @@ func (t *Table) caption() string {
 		sentences = append(sentences, "The figures are those of "+first.Subject+".")
 	}
 	if t.Seeds > 1 {
-		sentences = append(sentences, fmt.Sprintf("Each is the mean of %d seeds, with their range if they differ.", t.Seeds))
+		sentences = append(sentences, fmt.Sprintf("Each is the mean of %d seeds, with their range below it if they differ.", t.Seeds))
 	}
 	return strings.Join(sentences, " ")
 }
@@ -89,15 +89,18 @@ func (t *Table) WriteText(w io.Writer) error {
 	}
 	writeRow(append(headings, "checks"))
 	for row, point := range t.Points {
-		cells := slices.Clone(point.Values)
+		cells, ranges := slices.Clone(point.Values), make([]string, len(point.Values))
 		for _, column := range t.Columns {
-			cells = append(cells, t.Results[row].Spread(column).Format(column.Unit))
+			spread := t.Results[row].Spread(column)
+			cells, ranges = append(cells, column.Unit.Brief(spread.Mean)), append(ranges, spread.Range(column.Unit))
 		}
 		verdict, _, _ := t.Results[row].Verdict()
 		if missed := t.Results[row].Missed(); verdict == Unmet {
 			verdict += " " + strings.Join(missed, " ")
 		}
-		writeRow(append(cells, verdict))
+		if writeRow(append(cells, verdict)); strings.Join(ranges, "") != "" {
+			writeRow(append(ranges, ""))
+		}
 	}
 	if caption := t.caption(); caption != "" {
 		writeRow([]string{caption})

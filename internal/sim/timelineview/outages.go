@@ -14,14 +14,18 @@ func (c *Client) outageOf(outage Outage, frameTime time.Duration) item {
 	if outage.Freeze != (Span{}) {
 		if causes = append(causes, c.freezeCause(outage.Freeze, frameTime)); outage.Freeze.End >= outage.End {
 			name, span = "freeze", outage.Freeze
+		} else {
+			causes[0] = fmt.Sprintf("a freeze of %d ms (%s)", outage.Freeze.millis(), causes[0])
 		}
 	}
 	if name != "freeze" {
 		causes = append(causes, c.blankCauses(outage)...)
 	}
-	text := fmt.Sprintf("%s for %d ms: %s", name, (span.End - span.Start).Round(time.Millisecond).Milliseconds(), strings.Join(causes, ", then "))
+	text := fmt.Sprintf("%s for %d ms: %s", name, span.millis(), strings.Join(causes, ", then "))
 	return item{Start: millis(span.Start), End: millis(span.End), Text: text, Bad: outage.Freeze != Span{}}
 }
+
+func (s Span) millis() int64 { return (s.End - s.Start).Round(time.Millisecond).Milliseconds() }
 
 func (c *Client) blankCauses(outage Outage) (causes []string) {
 	for _, mark := range between(c.Remarks, outage.Span, func(m Mark) time.Duration { return m.At }) {
@@ -92,13 +96,13 @@ func (c *Client) serverCause(silence Span, nextStep int, played bool) string {
 		}
 	}
 	step, known := pick(c.Steps, nextStep)
-	switch took := step.Work.End - step.Work.Start; {
+	switch {
 	case !played || !known:
 		return "the server had no frame to play"
 	case step.Waited > (silence.End-silence.Start)/2:
 		return fmt.Sprintf("step %d waited %d ms for the model", step.Number, step.Waited.Milliseconds())
 	default:
-		return fmt.Sprintf("step %d took %d ms", step.Number, took.Round(time.Millisecond).Milliseconds())
+		return fmt.Sprintf("step %d took %d ms", step.Number, step.Work.millis())
 	}
 }
 

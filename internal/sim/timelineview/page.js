@@ -32,7 +32,7 @@ const lanes = [
 let client = { name: "", capacity: 0, lanes: {}, figures: null, kept: {} };
 /** @type {Item | undefined} */
 let followed;
-/** Where the labels in each row of a lane of remarks end. */
+/** Where the labels in each of a lane's two rows end. */
 let rowEnds = [0, 0];
 let view = { start: 0, length: run.duration };
 /** @type {Record<string, string>} */
@@ -78,9 +78,12 @@ function dot(ink, x, y) {
 }
 
 /** @type {Painter} */
-function pin(item, top, room) {
+function pin(item, top) {
   dot(item.bad ? colour.bad : item.press ? colour.ink : colour.faint, xOf(item.s), top + LANE / 2);
-  if (item.s !== followed?.s) label(item.t ?? "", xOf(item.s) + 7, top + LANE / 2 - 9, room - 10);
+  const x = xOf(item.s) + 6, row = item.press ? 0 : 1;
+  if (rowEnds[row] > x) return;
+  label(item.t ?? "", x, top + 9 + 21 * row, Infinity);
+  rowEnds[row] = x + pen.measureText(item.t ?? "").width + 8;
 }
 
 /** @type {Painter} */
@@ -150,9 +153,9 @@ function drawLane(items, paint, top) {
   for (let i = 0; i < items.length && items[i].s <= end; i++) {
     const item = items[i], room = ((items[i + 1]?.s ?? end) - item.s) / pixel;
     if (item.e < view.start) continue;
-    if (item.bad) bad.push([item, room]);
+    if (item.bad && paint !== pin) bad.push([item, room]);
     // A pixel needs painting only once, however many items fall on it.
-    else if (!drawn || Math.abs(item.e - drawn.e) > pixel / 2 || paint === level || paint === remark) paint((drawn = item), top, room);
+    else if (!drawn || Math.abs(item.e - drawn.e) > pixel / 2 || paint === level || paint === remark || item.bad) paint((drawn = item), top, room);
   }
   for (const [item, room] of bad) paint(item, top, room);
 }
@@ -177,9 +180,6 @@ function drawWay(input) {
   }
   line(colour.way, 2.5, ...points);
   points.forEach(([x, y], i) => i % 2 || dot(colour.way, x, y));
-  // On the left, the next input cannot crowd this label out.
-  const text = input.t ?? "";
-  label(text, points[0][0] - 9 - pen.measureText(text).width, points[0][1], Infinity);
 }
 
 function draw() {
@@ -400,7 +400,7 @@ matchMedia("(prefers-color-scheme: dark)").onchange = draw;
 clientMenu.append(...run.clients.map(({ name }) => new Option(name)));
 fillList("slowest", run.slowest, ({ latency, t, s }) => `${millis(latency ?? 0)}: ${t} at ${seconds(s)}`, follow);
 fillList("unseen", run.unseen, ({ t, s }) => `${t} at ${seconds(s)}`, follow);
-fillList("outages", run.outages, ({ t, s }) => `${t}, from ${seconds(s)}`, showOutage);
+fillList("outages", run.outages, ({ t, s }) => `At ${seconds(s)}, ${t}`, showOutage);
 for (const failure of run.failures) {
   add(add(byId("failures"), "li"), "button", `Failed at ${seconds(failure.s)}: ${failure.t}`).onclick = () => showFailure(failure);
 }

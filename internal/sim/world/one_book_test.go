@@ -164,7 +164,7 @@ expect: [player.latency.max <= 1s]
 		t.Errorf("the failure points at %+v, and the slowest press is %+v", failure, slowest)
 	}
 	labels := fmt.Sprint(page.Outages.Entries)
-	for _, want := range []string{`no video for 5\d\d\d ms: \d+ lost packets, then a reload`, `freeze for \d+ ms: step 30 took 2200 ms`, `ms: start-up`} {
+	for _, want := range []string{`no video for 5\d\d\d ms: a freeze of \d+ ms \(\d+ lost packets\), then a reload`, `freeze for \d+ ms: step 30 took 2200 ms`, `ms: start-up`} {
 		if !regexp.MustCompile(want).MatchString(labels) {
 			t.Errorf("no outage is labelled %q in %s", want, labels)
 		}

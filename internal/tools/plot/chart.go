@@ -12,7 +12,7 @@ const (
 	areaLeft, areaTop     = 76, 40
 	areaWidth, areaHeight = 286, 170
 	// lift keeps a small value from passing for zero.
-	lift = 7
+	lift = 6
 )
 
 // scale maps values to pixels.
@@ -53,7 +53,14 @@ type frame struct {
 }
 
 func (f *frame) across(value float64) float64 { return areaWidth * f.x.share(value) }
-func (f *frame) down(value float64) float64   { return areaHeight * (1 - f.y.share(value)) }
+
+// down leaves a gap between zero and everything above it.
+func (f *frame) down(value float64) float64 {
+	if value > 0 {
+		return (areaHeight - lift) * (1 - f.y.share(value))
+	}
+	return areaHeight
+}
 
 // chart returns the height that it took.
 func (c *canvas) chart(chart *Chart, left, top float64) float64 {
@@ -148,11 +155,8 @@ func (f *frame) series(series Series, aside float64) {
 			pen = "M"
 		case series.Style == Dots:
 			fmt.Fprintf(&path, "M%.1f %.1fh0", x, f.down(p.Y))
-		case series.Style == Curve:
-			fmt.Fprintf(&path, "%s%.1f %.1f", pen, x, f.down(p.Y))
-			pen = "L"
 		default:
-			fmt.Fprintf(&path, "%s%.1f %.1f", pen, x, f.lifted(p.Y))
+			fmt.Fprintf(&path, "%s%.1f %.1f", pen, x, f.down(p.Y))
 			pen = "L"
 		}
 	}
@@ -166,22 +170,15 @@ func (f *frame) series(series Series, aside float64) {
 	}
 }
 
-func (f *frame) lifted(value float64) float64 {
-	if value > 0 {
-		return min(f.down(value), areaHeight-lift)
-	}
-	return areaHeight
-}
-
 // mark draws a zero hollow, and writes out a value too small to read off the axis.
 func (f *frame) mark(p Point, aside float64, colour string) {
-	x, y := f.across(p.X)+aside, f.lifted(p.Y)
+	x, y := f.across(p.X)+aside, f.down(p.Y)
 	if math.IsNaN(p.Y) {
 		f.label(x, 8, colour, "none")
 		return
 	}
 	if p.High > p.Low {
-		f.path(`stroke="`+colour+`"`, "M%.1f %.1fh6m-3 0V%.1fm-3 0h6", x-3, f.lifted(p.Low), f.lifted(p.High))
+		f.path(`stroke="`+colour+`"`, "M%.1f %.1fh6m-3 0V%.1fm-3 0h6", x-3, f.down(p.Low), f.down(p.High))
 	}
 	switch {
 	case p.Failed:
@@ -191,7 +188,7 @@ func (f *frame) mark(p Point, aside float64, colour string) {
 	default:
 		f.dot(x, y, colour, colour, p.Note)
 	}
-	if p.Y > 0 && y > areaHeight-2*lift {
+	if p.Y > 0 && y > areaHeight-3*lift {
 		f.label(x, y-13, colour, f.y.Format(p.Y))
 	}
 }

@@ -10,7 +10,7 @@ import (
 
 // Figure is charts side by side, under one legend. Series of the same name look the same in each.
 type Figure struct {
-	Title string
+	Title, Footnote string
 	// Grid, if set, stands in for the legend.
 	Grid   *Grid
 	Charts []Chart
@@ -133,6 +133,10 @@ func (f *Figure) HTML() template.HTML {
 			top = bottom
 		}
 		bottom = max(bottom, top+c.chart(&f.Charts[i], float64(i%chartsAcross*chartWidth), top))
+	}
+	if f.Footnote != "" {
+		c.text(margin, bottom+6, `fill="`+faint+`"`, f.Footnote)
+		width, bottom = max(width, 2*margin+textWidth(f.Footnote)), bottom+rowHeight
 	}
 	return template.HTML(fmt.Sprintf(`<svg xmlns="http://www.w3.org/2000/svg" role="img" width="%.0f" height="%.0f" viewBox="0 0 %.0[1]f %.0[2]f" `+
 		`font-family="system-ui, sans-serif" font-size="12" fill="%s"><rect width="100%%" height="100%%" fill="#fff"/>`+"\n%s</svg>\n",
