@@ -15,9 +15,8 @@ import (
 )
 
 var (
-	messageTypes = []string{
-		"action", "event", "heartbeat", "disconnect", "look", "gamepad", "reset", "displayed", "wheel", "point", "set", "prompt",
-	}
+	// commonTypes need no declaration.
+	commonTypes  = []string{"action", "event", "heartbeat", "disconnect", "look", "gamepad", "reset", "displayed"}
 	actionEvents = []string{"keydown", "keyup", "step"}
 
 	markOversized = mark.New("session: a message is too large")
@@ -109,8 +108,25 @@ func (c *ClientMessage) normalize(spec *input.Spec) error {
 		if c.Text == nil {
 			return errors.New("a prompt needs a text")
 		}
+	case "wheel", "set":
+	default:
+		if !slices.Contains(commonTypes, c.Type) {
+			return oneOf("message type", c.Type, typesFor(spec))
+		}
 	}
-	return oneOf("message type", c.Type, messageTypes)
+	return nil
+}
+
+// typesFor lists the types of message that a model takes.
+func typesFor(spec *input.Spec) []string {
+	types := slices.Clone(commonTypes)
+	for name, declared := range map[string]bool{"wheel": spec.Mouse, "point": spec.Pointer, "set": len(spec.Controls) > 0, "prompt": spec.LivePrompt} {
+		if declared {
+			types = append(types, name)
+		}
+	}
+	slices.Sort(types[len(commonTypes):])
+	return types
 }
 
 // Input returns the event that a parsed message stands for, if any, without its time.
