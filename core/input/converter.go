@@ -71,7 +71,7 @@ func newConverters(spec *Spec) []Converter {
 	for _, build := range spec.Converters {
 		converters = append(converters, build())
 	}
-	converters = append(converters, &padCamera{}, &padDriving{}, keyCamera{}, keyDriving{}, mouseLook{})
+	converters = append(converters, padCamera{}, padDriving{}, keyCamera{}, keyDriving{}, mouseLook{})
 	slices.SortStableFunc(converters, func(a, b Converter) int { return b.Role().Priority - a.Role().Priority })
 	return converters
 }
@@ -144,19 +144,17 @@ func deflection(position float64) float64 {
 	return math.Copysign((math.Abs(position)-deadZone)/(1-deadZone), position)
 }
 
-type padCamera struct{ pad Gamepad }
+type padCamera struct{}
 
-func (*padCamera) Role() Role { return Role{Controller, Camera, 10} }
+func (padCamera) Role() Role { return Role{Controller, Camera, 10} }
 
-func (c *padCamera) Clone() Converter { return &padCamera{c.pad} }
-
-func (c *padCamera) Convert(sample *Sample) (Value, bool) {
+func (padCamera) Convert(sample *Sample) (Value, bool) {
 	var motions []Motion
-	start, moved := sample.Window.Start(), false
+	pad, start, moved := sample.GamepadBefore, sample.Window.Start(), false
 	holdUntil := func(end time.Duration) {
 		motion := Motion{
-			End: end, Forward: -deflection(c.pad.LeftY), Right: deflection(c.pad.LeftX),
-			Yaw: deflection(c.pad.RightX), Pitch: -deflection(c.pad.RightY),
+			End: end, Forward: -deflection(pad.LeftY), Right: deflection(pad.LeftX),
+			Yaw: deflection(pad.RightX), Pitch: -deflection(pad.RightY),
 		}
 		moved = moved || motion != Motion{End: end}
 		motions, start = append(motions, motion), end
@@ -168,27 +166,26 @@ func (c *padCamera) Convert(sample *Sample) (Value, bool) {
 		if event.At > start {
 			holdUntil(event.At)
 		}
-		c.pad = event.Gamepad
+		pad = event.Gamepad
 	}
 	holdUntil(sample.Window.End())
 	return Value{Motions: motions}, moved
 }
 
-type padDriving struct{ pad Gamepad }
+type padDriving struct{}
 
-func (*padDriving) Role() Role { return Role{Controller, Driving, 10} }
+func (padDriving) Role() Role { return Role{Controller, Driving, 10} }
 
-func (c *padDriving) Clone() Converter { return &padDriving{c.pad} }
-
-func (c *padDriving) Convert(sample *Sample) (Value, bool) {
+func (padDriving) Convert(sample *Sample) (Value, bool) {
+	pad := sample.GamepadBefore
 	for _, event := range sample.Events {
 		if event.Kind == Pad {
-			c.pad = event.Gamepad
+			pad = event.Gamepad
 		}
 	}
 	drive := Drive{
-		Throttle: deflection(c.pad.RightTrigger), Brake: deflection(c.pad.LeftTrigger),
-		Steer: deflection(-c.pad.LeftX), Stop: c.pad.Stop,
+		Throttle: deflection(pad.RightTrigger), Brake: deflection(pad.LeftTrigger),
+		Steer: deflection(-pad.LeftX), Stop: pad.Stop,
 	}
 	return Value{Drive: drive}, drive != Drive{}
 }
