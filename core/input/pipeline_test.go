@@ -202,13 +202,13 @@ func TestATraceIsScaledAndMayNotRunOut(t *testing.T) {
 
 func TestADeclarationIsCheckedByName(t *testing.T) {
 	for part, spoil := range map[string]func(*input.Spec){
-		`such as "w"`:       func(s *input.Spec) { s.Keys[0].Name = "ArrowUp" },
-		"1 to 64":           func(s *input.Spec) { s.Events[0].ID = "a b" },
-		"declared twice":    func(s *input.Spec) { s.Events[0].ID = "fog" },
+		`such as "w"`:    func(s *input.Spec) { s.Keys[0].Name = "ArrowUp" },
+		"1 to 64":        func(s *input.Spec) { s.Events[0].ID = "a b" },
+		"declared twice": func(s *input.Spec) { s.Events[0].ID = "fog" },
 		"limit of 10000": func(s *input.Spec) { s.Events[0].Prompt = strings.Repeat("é", 10_001) },
-		"world scale":       func(s *input.Spec) { s.Camera.WorldScale = -1 },
-		"unknown axes":      func(s *input.Spec) { s.Camera.Axes = "XYZ" },
-		"start pose":        func(s *input.Spec) { s.Camera.Start = input.Pose{0: 2, 5: 1, 10: 1, 15: 1} },
+		"world scale":    func(s *input.Spec) { s.Camera.WorldScale = -1 },
+		"unknown axes":   func(s *input.Spec) { s.Camera.Axes = "XYZ" },
+		"start pose":     func(s *input.Spec) { s.Camera.Start = input.Pose{0: 2, 5: 1, 10: 1, 15: 1} },
 	} {
 		spec := baseSpec()
 		if spoil(&spec); !strings.Contains(fmt.Sprint(spec.Validate()), part) {
