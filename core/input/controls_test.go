@@ -86,7 +86,7 @@ func TestAHeldStickOutlivesAReset(t *testing.T) {
 
 type panicking struct{}
 
-func (panicking) Role() input.Role                          { return input.Role{Device: input.Keyboard, Gives: input.Driving} }
+func (panicking) Role() input.Role                          { return input.Role{Gives: input.Driving} }
 func (panicking) Convert(*input.Sample) (input.Value, bool) { panic("boom") }
 
 func TestAConvertersPanicIsTheSamplesError(t *testing.T) {
@@ -102,13 +102,15 @@ func TestSamplingAgainKeepsEarlierFramesAndLosesNothing(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		p := newPlayer(t, richSpec(), input.Options{Policy: input.Rewind})
 		at, moved := time.Duration(0), 0.0
+		// One of the two at a time: a stick that moves takes the whole window's camera from the keys.
+		device := rapid.SampledFrom([][]input.Event{
+			{{Kind: input.KeyDown, Key: "w"}, {Kind: input.KeyUp, Key: "w"}, {Kind: input.KeyDown, Key: "s"}},
+			{{Kind: input.Pad, Gamepad: input.Gamepad{LeftX: 1}}, {Kind: input.Pad}},
+		}).Draw(t, "device")
 		play := func(until time.Duration) {
 			for range rapid.IntRange(0, 5).Draw(t, "events") {
 				at += time.Duration(rapid.Int64Range(0, int64(until-1-at)).Draw(t, "gap"))
-				event := rapid.SampledFrom([]input.Event{
-					{Kind: input.KeyDown, Key: "w"}, {Kind: input.KeyUp, Key: "w"}, {Kind: input.KeyDown, Key: "a"},
-					{Kind: input.Look, DX: 3}, {Kind: input.Pad, Gamepad: input.Gamepad{LeftX: 1}},
-				}).Draw(t, "event")
+				event := rapid.SampledFrom(append(device, input.Event{Kind: input.Look, DX: 3})).Draw(t, "event")
 				event.At, moved = at, moved+event.DX
 				p.push(event)
 			}
