@@ -40,7 +40,9 @@ export class RtcLink {
   async offer(gatherLimitMs) {
     const peer = this.#peer;
     const gathered = new Promise((resolve) => (peer.onicecandidate = ({ candidate }) => candidate || resolve(null)));
-    await peer.setLocalDescription();
+    // Chromium mixes Opus down to mono unless its own description asks for stereo.
+    const { sdp = "" } = await peer.createOffer();
+    await peer.setLocalDescription({ type: "offer", sdp: sdp.replace(/^(a=fmtp:(?!.*stereo=).*useinbandfec=1)/m, "$1;stereo=1") });
     // The server learns a browser's address from its first packet, so only relays are worth waiting for.
     if (peer.getConfiguration().iceServers?.length) await Promise.race([gathered, sleep(gatherLimitMs)]);
     return peer.localDescription?.sdp ?? "";
