@@ -47,6 +47,7 @@
  * @property {string} [login_error]
  * @property {boolean} [may_play]
  * @property {boolean} [may_watch]
+ * @property {boolean} [reload] whether the server restarts the model when its files change
  * @property {string} phase
  * @property {string} detail
  * @property {Model | null} model

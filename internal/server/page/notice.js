@@ -30,7 +30,7 @@ const connecting = {
 const loading = {
   loading: ["The model is loading", "A large model can take many minutes. Play starts by itself."],
   warming: ["The model is warming up", "Play starts by itself."],
-  restarting: ["The model is restarting", "It stopped unexpectedly. Play starts by itself when it is back."],
+  restarting: ["The model is restarting", "Play starts by itself when it is back."],
   stuck: ["The model is not answering", "Play starts by itself if it recovers."],
   draining: ["The server is shutting down", "This page keeps trying, and connects when it is back."],
 };
@@ -86,10 +86,14 @@ export function noticeFor(state) {
   }
   switch (phase) {
     case "connecting": {
+      if (cause === "shutdown" && state.config?.reload) return { title: "The model is reloading" };
       const [title, text] = connecting[cause] ?? ["Connecting"];
       return { title, text };
     }
     case "loading": {
+      if (cause === "restarting" && state.config?.reload) {
+        return { title: "The model is reloading", text: "Play starts by itself. If the model fails to load, the server's log says why." };
+      }
       const [title, text] = loading[cause] ?? loading.draining;
       return { title, text: lines(detail, text) };
     }

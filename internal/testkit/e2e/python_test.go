@@ -61,7 +61,7 @@ func TestChromiumStartsAModelFromAnUploadedImage(t *testing.T) {
 	}
 	start(writeFile(t, "notes.png", "not a picture"))
 	page.waitState("ended")
-	page.waitText("#notice", "must be a PNG")
+	page.waitText("#notice", "must be one of PNG")
 	page.click("#submit")
 
 	var picture bytes.Buffer
@@ -90,7 +90,7 @@ func TestThePageFollowsEditsUnderReload(t *testing.T) {
 	page.waitState("playing")
 	page.waitColour(blue)
 	edit("def (")
-	page.waitState("loading")
+	page.waitText("#notice", "the server's log says why")
 	edit(strings.Replace(source, "(0, 0, 255)", "(0, 255, 0)", 1))
 	page.waitState("playing")
 	page.waitColour(green)

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"log/slog"
 	"math"
+	"net/http"
 	"slices"
 	"sync"
 	"testing"
@@ -185,5 +186,10 @@ func (w *witness) embedUntilStopped(t *testing.T, settings ...func(*public.Confi
 		}
 	})
 	t.Cleanup(stop)
-	return "http://" + listener.Addr().String(), stop
+	url = "http://" + listener.Addr().String()
+	eventually(t, "the model to be ready", func() bool {
+		status, _, _, _ := call(http.MethodGet, url+"/readyz", "", "", "")
+		return status == http.StatusOK || w.loaded != nil
+	})
+	return url, stop
 }

@@ -51,8 +51,9 @@ func TestWorkerFaultsAreVisibleAndPlayResumes(t *testing.T) {
 		t.Fatal(err)
 	}
 	for lives, fault := range []struct{ key, told, logged string }{
-		{"k", "died (signal: killed)", "will be started again"},
-		{"w", "its frames are 32x48, and the model declares 64x48", "a wrong tensor"},
+		// A lost worker's own words stay in the log.
+		{"k", "stopped unexpectedly", "died (signal: killed)"},
+		{"w", "stopped unexpectedly", "its frames are 32x48, and the model declares 64x48"},
 		{"h", "time limit", "in step"},
 		{"e", "KeyError: 'no such layer'", "Traceback"},
 	} {
