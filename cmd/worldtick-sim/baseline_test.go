@@ -31,7 +31,7 @@ func TestBaselineFailsOnlyWhatGotWorse(t *testing.T) {
 	expectRun(t, gate+"--set model.step_time=310ms", 0, "+3.3%  within tolerance")
 	expectRun(t, "taps.yaml --baseline list.json --set model.step_time=310ms", 1, "player.latency.p50 got worse")
 	expectRun(t, gate+"--set link.delay=80ms", 1, "player.latency.p50 got worse", "--set link.delay=80ms")
-	expectRun(t, gate+"--set model.start_time=1m --json", 1, "player.fps got worse than the baseline: from 15.6 to 0 (-100.0%)\n")
+	expectRun(t, gate+"--set model.start_time=1m --json", 1, "player.fps got worse: from 15.7 to 0\n")
 	expectRun(t, gate+"good.yaml", 0, "the baseline has no result for this scenario")
 	expectRun(t, "taps.yaml --baseline others.json", 1, "no metric of this scenario's clients")
 	for line, want := range map[string]string{

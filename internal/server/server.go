@@ -195,5 +195,8 @@ func (s *Server) Drain() <-chan struct{} { return s.manager.Drain() }
 // Reload closes every session and starts the model again. The line is kept.
 func (s *Server) Reload() { s.manager.Reload() }
 
+// ModelBusy is the time that all workers together have spent in the model.
+func (s *Server) ModelBusy() time.Duration { return s.manager.Status().ModelBusy }
+
 // Link returns what is known of the network to a session's player.
 func (s *Server) Link(session int) (rtc.LinkStats, bool) { return s.media.Link(session) }

@@ -97,7 +97,7 @@ type Change struct {
 const Worse = "WORSE"
 
 // Compare returns the changes in the metrics that make a run better or worse,
-// and adds a failure to the result for each that is worse by more than a share.
+// and fails the result if any is worse by more than a share.
 func (before *Run) Compare(s *scenario.Scenario, result *outcome.Result, tolerance float64) (changes []Change) {
 	if len(result.Metrics) == 0 {
 		return nil // it crashed, and has failed already
@@ -105,7 +105,7 @@ func (before *Run) Compare(s *scenario.Scenario, result *outcome.Result, toleran
 	if before.Seed != result.Seed || before.Fidelity != result.Fidelity {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the baseline was run with seed %d in %.8q fidelity", before.Seed, before.Fidelity))
 	}
-	judged, compared := before.subjects(s), 0
+	judged, compared, worse := before.subjects(s), 0, ""
 	for _, name := range slices.Sorted(maps.Keys(before.Metrics)) {
 		subject, own, _ := strings.Cut(name, ".")
 		metric, err := scenario.FindMetric(subject, own)
@@ -125,10 +125,13 @@ func (before *Run) Compare(s *scenario.Scenario, result *outcome.Result, toleran
 			continue
 		}
 		if change.judge(tolerance); change.Verdict == Worse {
-			result.Failures = append(result.Failures, outcome.Failure{Rule: outcome.Baseline, Subject: subject, Metric: own, Message: fmt.Sprintf(
-				"%s got worse than the baseline: from %s to %s (%s)", name, change.format(change.Before), change.format(change.After), change.relative())})
+			worse += fmt.Sprintf("\n%s got worse: from %s to %s", name, change.format(change.Before), change.format(change.After))
 		}
 		changes = append(changes, change)
+	}
+	if worse != "" {
+		message := fmt.Sprintf("worse than the baseline by more than %.4g%%:%s", 100*tolerance, worse)
+		result.Failures = append(result.Failures, outcome.Failure{Rule: outcome.Baseline, Message: message})
 	}
 	if compared == 0 {
 		result.Failures = append(result.Failures, outcome.Failure{Rule: outcome.Baseline, Message: "the baseline has no metric of this scenario's clients; " + advice})

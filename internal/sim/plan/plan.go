@@ -122,7 +122,9 @@ func keepsUp(s *scenario.Scenario, player *scenario.Client) scenario.Expectation
 		break
 	}
 	fps, _ := scenario.FindMetric(crowd, "fps")
-	steady := scenario.Span{Start: (start + (s.Duration-start)/4).Truncate(time.Millisecond), End: s.Duration}
+	// Newcomers disturb each other for a few seconds, until their steps have spread out.
+	settling := max((s.Duration-start)/4, min((s.Duration-start)/2, 10*time.Second))
+	steady := scenario.Span{Start: (start + settling).Truncate(time.Millisecond), End: s.Duration}
 	// One frame may fall either side of the range's end.
 	least := min(s.Model.FPS.Float()*realTime, s.Model.FPS.Float()-1/steady.Length().Seconds())
 	return scenario.Expectation{Subject: crowd, Metric: fps, Op: ">=", Value: max(math.Floor(least*100)/100, 0), During: steady}
@@ -138,7 +140,7 @@ func (p *planner) try(a attempt) *Trial {
 	s.Clients[0].Copies = a.Players
 	s.Server.MaxSessions, s.Server.InputPolicy, s.Server.PlayoutMargin = a.Players, a.Policy, a.Margin
 	if a.Fidelity == scenario.Core {
-		s.Model.Size = media.Size{Width: 160, Height: 96} // which changes nothing there but the cost
+		s.Model.Size = media.Size{Width: 16, Height: 16} // which changes nothing there but the cost
 	}
 	trial := &Trial{attempt: a, scenario: &s}
 	if p.err != nil {

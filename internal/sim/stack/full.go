@@ -62,12 +62,13 @@ func stagger(d time.Duration) time.Duration { return d + 1009 + d/time.Milliseco
 
 func (s *full) Close() { s.network.Close() }
 
-// Status is what a balancer sees.
+// Status is what a balancer sees, and the model's time.
 func (s *full) Status() session.Status {
 	response := httptest.NewRecorder()
 	s.Handler().ServeHTTP(response, s.readiness)
 	var status session.Status
 	_ = json.Unmarshal(response.Body.Bytes(), &status) // with no counts the audit fails
+	status.ModelBusy = s.ModelBusy()
 	return status
 }
 

@@ -1,10 +1,12 @@
 package viewer
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/protocol"
 	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
@@ -116,32 +118,32 @@ func (c *connection) send(text []byte) {
 // Message implements stack.Page.
 func (c *connection) Message(text []byte) {
 	c.Opened() // pion may report the first message ahead of the opening
-	m := read(text)
-	if m.Type == "" {
+	message, err := read(text)
+	if err != nil {
 		c.Audit.Broke(audit.Protocol, "%s received %s, which is not a message", c.name, trace.Quote(string(text)))
 		return
 	}
 	if c.dismissed {
-		c.Audit.Broke(audit.OneClose, "%s received %s after \"closed\"", c.name, trace.Word(m.Type))
+		c.Audit.Broke(audit.OneClose, "%s received %s after \"closed\"", c.name, message.Type())
 	}
-	switch m.Type {
-	case "error":
+	switch m := message.(type) {
+	case protocol.Error:
 		c.count("errors")
 		c.doubtPresses()
 		c.tell("receives the error %s", trace.Quote(m.Message))
-	case "event_ack":
+	case protocol.EventAck:
 		c.count("event_acks")
-		c.tell("receives event_ack %s %s", trace.Word(m.EventID), trace.Word(m.State))
-	case "waiting":
+		c.tell("receives event_ack %s %s", trace.Word(*cmp.Or(m.EventID, new(string))), trace.Word(m.State))
+	case protocol.Waiting:
 		c.sheet.Set("position", float64(m.Position), c.Loop.Now())
 		c.record.InLine.Set(true, c.Loop.Now())
 		c.tell("is told to wait at position %d", m.Position)
-	case "closed":
+	case protocol.Closed:
 		c.dismiss(m.Reason)
-	case "reflects":
+	case protocol.Reflects:
 		c.awaitFrame(m.Seq, m.RTP)
 	default:
-		c.noteMessage(m.Type)
+		c.noteMessage(m.Type())
 	}
 }
 
@@ -175,13 +177,13 @@ func (c *connection) noteMessage(kind string) {
 }
 
 // naturalEnds are the reasons for closing after which a player is owed no more video.
-var naturalEnds = []string{"completed", "time_limit", "idle", "disconnected"}
+var naturalEnds = []string{protocol.ReasonCompleted, protocol.ReasonTimeLimit, protocol.ReasonIdle, protocol.ReasonDisconnected}
 
 // dismiss leaves the connection for the server to hang up, since frames may be behind the message.
 func (c *connection) dismiss(reason string) {
 	c.dismissed = true
 	c.count("closed")
-	if reason == "completed" {
+	if reason == protocol.ReasonCompleted {
 		c.count("completed")
 	}
 	if slices.Contains(naturalEnds, reason) {
@@ -221,7 +223,7 @@ func (c *connection) end(hangUp func(stack.Line)) {
 // disconnect says goodbye and hangs up.
 func (c *connection) disconnect() {
 	if c.open && !c.watching {
-		c.send(encode(message{"type": "disconnect"}))
+		c.send(disconnectMessage)
 	}
 	c.end(stack.Line.Close)
 }

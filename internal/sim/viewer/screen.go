@@ -6,6 +6,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/protocol"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/meter"
@@ -162,7 +163,7 @@ func (c *connection) sendReports() {
 			return false
 		}
 		latency := float64(r.Latency()) / float64(time.Millisecond)
-		c.send(encode(displayedMessage{"displayed", r.Seq, r.timestamp, latency, 0}))
+		c.send(encode(protocol.ClientMessage{Type: "displayed", Action: protocol.Action{Seq: r.Seq}, RTP: r.timestamp, LatencyMS: &latency}))
 		return true
 	})
 }

@@ -65,7 +65,7 @@ func (c *Client) perform(action *scenario.Action) {
 			event.Seq = c.seq
 			c.current.notePress(press{Press: c.recordPress(event)})
 		}
-		c.current.send(encode(inputMessage(action, event)))
+		c.current.send(inputMessage(action, event))
 		c.Sent(Sent{c.index, c.current.session, c.current.dialedAt, event})
 	}
 }
