@@ -25,7 +25,7 @@ const ms = time.Millisecond
 type lamp struct {
 	*grey
 	startTime, stepTime, batchTime time.Duration
-	// broken is the session whose steps fail.
+	// broken is the session whose steps fail, or -1 for whole batches.
 	broken int
 }
 
@@ -50,6 +50,10 @@ func (l *lamp) Start(_ context.Context, start model.Start) (model.Rollout, error
 func (l *lamp) StepBatch(_ context.Context, rollouts []model.Rollout, steps []*model.Step) (results []model.Result) {
 	time.Sleep(l.stepTime + l.batchTime*time.Duration(len(steps)-1))
 	for i, step := range steps {
+		if l.broken < 0 {
+			results = append(results, model.Result{Err: model.Fatal(errors.New("a secret"))})
+			continue
+		}
 		chunk, err := rollouts[i].(*lampRollout).draw(step)
 		results = append(results, model.Result{Chunk: chunk, Err: err})
 	}
@@ -227,6 +231,19 @@ func TestBatchesCarrySixPlayersAndOneFailureEndsOnlyItsOwn(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestAWholeBatchsErrorGoesOnlyToTheLog(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newLamp(30, 1, 20*ms)
+		m.info.MaxBatch, m.broken = 0, -1
+		r := serve(t, m, func(c *session.Config) { c.MaxSessions = 2 })
+		s, _ := r.watch(), r.watch()
+		pass(time.Second)
+		if _ = r.stop(); s.Reason() != "model_failed" || len(s.with("secret")) > 0 || !strings.Contains(r.logs.String(), "secret") {
+			t.Errorf("%q", s.with("error"))
+		}
+	})
 }
 
 func TestOnePlayersResetsLeaveAnotherItsFrameRate(t *testing.T) {

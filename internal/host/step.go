@@ -17,7 +17,7 @@ func runSteps(requests []*request, done func()) {
 	clk, limit := first.host.Clock, first.limits.Step
 	var began atomic.Pointer[time.Time]
 	var answered atomic.Int32
-	answer := func(i int, stepped Stepped) {
+	answer := func(i int, stepped Stepped, shared bool) {
 		// Whoever comes second, the call or the end of its limit, has nothing to say.
 		if !answered.CompareAndSwap(int32(i), int32(i+1)) {
 			stepped.Last.Discard()
@@ -29,6 +29,9 @@ func runSteps(requests []*request, done func()) {
 		}
 		stepped.Together = len(requests)
 		r.lane.failed("the step", stepped.Err)
+		if shared && len(requests) > 1 && !errors.Is(stepped.Err, model.ErrOverrun) {
+			stepped.Err = batchError{stepped.Err}
+		}
 		r.lane.listener.Stepped(stepped)
 	}
 	first.host.queue("the step", limit, func(ctx context.Context) error {
@@ -38,7 +41,7 @@ func runSteps(requests []*request, done func()) {
 		took := clk.Since(now)
 		for i, stepped := range results {
 			if requests[i].lane.stepErr, stepped.Took = stepped.Err, took; ctx.Err() == nil {
-				answer(i, stepped)
+				answer(i, stepped, sharesError(results, i))
 			} else {
 				stepped.Last.Discard()
 			}
@@ -58,7 +61,7 @@ func runSteps(requests []*request, done func()) {
 			}
 		}
 		for i := range requests {
-			answer(i, stepped)
+			answer(i, stepped, true)
 		}
 	})
 	for i, r := range requests {
@@ -69,6 +72,24 @@ func runSteps(requests []*request, done func()) {
 			}
 		})
 	}
+}
+
+// batchError keeps the text of a whole batch's failure from its players, since it may quote any one's input.
+type batchError struct{ cause error }
+
+func (batchError) Error() string {
+	return "the model failed on a batch of steps; the server's log has the cause"
+}
+func (e batchError) Unwrap() error { return e.cause }
+
+func sharesError(results []Stepped, own int) bool {
+	err := results[own].Err
+	for i, other := range results {
+		if i != own && err != nil && other.Err != nil && other.Err.Error() == err.Error() {
+			return true
+		}
+	}
+	return false
 }
 
 // stepTogether makes one call for the lanes that are still open.
