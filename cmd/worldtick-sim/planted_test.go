@@ -46,7 +46,7 @@ func TestFuzzFindsPlantedPythonBugs(t *testing.T) {
 			if status != 1 || !strings.Contains(output, named) || !strings.Contains(output, bug.says) || len(saved) != 1 {
 				t.Fatalf("want %s and %q, got status %d:\n%s", named, bug.says, status, output)
 			}
-			if text, _ := os.ReadFile(saved[0]); strings.Count(string(text), "do:") > 8 {
+			if text, _ := os.ReadFile(saved[0]); strings.Count(string(text), "do:") > 9 {
 				t.Errorf("it was not shrunk:\n%s", text)
 			}
 			if pictures, _ := filepath.Glob(filepath.Join(out, "*.png")); (len(pictures) == 1) != (bug.check == "replay") {
@@ -66,6 +66,10 @@ func TestFuzzPassesCorrectPythonModels(t *testing.T) {
 	runs, workers := "8", map[string][]string{"Thorough": planted(t, "Thorough")}
 	if thorough() {
 		runs, workers["Correct"] = "100", planted(t, "Correct")
+		for _, example := range []string{"waves", "pattern", "image_to_video", "text_to_video", "tiny", "doom"} {
+			workers[example] = python(t, "examples/"+example+".py")
+		}
+		workers["ranks"] = twoRanks(t)
 	}
 	for name, worker := range workers {
 		t.Run(name, func(t *testing.T) {

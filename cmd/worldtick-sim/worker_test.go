@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -23,6 +24,12 @@ func python(t testing.TB, file string, args ...string) []string {
 }
 
 func planted(t testing.TB, class string) []string { return python(t, "tests/planted/bugs.py", class) }
+
+func twoRanks(t testing.TB) []string {
+	needs.Python(t, "torch")
+	worker := python(t, "examples/ranks.py")
+	return slices.Insert(worker, len(worker)-1, "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2")
+}
 
 func call(command *cobra.Command, worker []string, args ...string) (status int, output string) {
 	var out strings.Builder
@@ -81,10 +88,7 @@ expect: [server.sessions_opened == 3, first.frames_recent > 0, second.freezes ==
 
 func TestRanksRunUnderTorchrun(t *testing.T) {
 	t.Parallel()
-	needs.Python(t, "torch")
-	worker := python(t, "examples/ranks.py")
-	worker = append(worker[:4:4], "-m", "torch.distributed.run", "--standalone", "--local-addr", "127.0.0.1", "--nproc-per-node", "2", worker[4])
-	if status, output := call(newRunCommand(), worker, scenarioFile(t, pressesD+"expect: [player.frames_shown > 50]"), "--fidelity", "core", "--skip", "memory"); status != 0 {
+	if status, output := call(newRunCommand(), twoRanks(t), scenarioFile(t, pressesD+"expect: [player.frames_shown > 50]"), "--fidelity", "core", "--skip", "memory"); status != 0 {
 		t.Error(output)
 	}
 }

@@ -82,8 +82,13 @@ func (o *Options) on(check string) bool {
 	})
 }
 
-// Owns reports whether a failure's rule is a check.
-func Owns(rule string) bool { return slices.Contains(Names(), rule) }
+// Needless lists the checks that take time and have no part in a failure.
+func Needless(failure outcome.Failure) []string {
+	if strings.HasPrefix(failure.Message, AfterRun) {
+		return nil
+	}
+	return slices.DeleteFunc([]string{Replay, Blank, Controls, Memory}, func(name string) bool { return name == failure.Rule })
+}
 
 func failed(check string, at time.Duration, format string, args ...any) *outcome.Failure {
 	return &outcome.Failure{Rule: check, Check: true, At: at, Message: fmt.Sprintf(format, args...)}

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/check"
 	"github.com/worldtick/worldtick/internal/sim/remote"
 )
 
@@ -26,8 +27,11 @@ type Rigour struct {
 // so the result must also fail on a fresh one.
 func (c *campaign) investigateModel(ctx context.Context, find *Find) *Find {
 	symptom, first := symptomOf(find.Scenario, find.Result), *find
+	needless := check.Needless(mainFailure(find.Result))
 	repeats := func(ctx context.Context, s *scenario.Scenario, rigour Rigour) bool {
-		result, err := c.Check(ctx, s, rigour)
+		focused := *s
+		focused.Checks.Skip = slices.Concat(s.Checks.Skip, needless)
+		result, err := c.Check(ctx, &focused, rigour)
 		if err != nil || symptomOf(s, result) != symptom {
 			return false
 		}

@@ -85,7 +85,7 @@ class Correct(worldtick.Model):
 class Thorough(Correct):
     """Also correct: it rewinds, batches, fails one step, and fills a bounded cache."""
 
-    info = replace(Correct.info, input_policy="rewind")
+    info = replace(Correct.info, input_policy="rewind", rewinds=True)
     failed = False
 
     class Rollout(World):
