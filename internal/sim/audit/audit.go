@@ -58,6 +58,7 @@ type Auditor struct {
 	info    model.Info
 	world   spec.World
 	workers []*worker
+	clients map[string]*scenario.Client
 	books   map[int]*book
 	// live are the sessions that have not closed, oldest first.
 	live     []*book
@@ -89,6 +90,14 @@ func New(l *loop.Loop, log *trace.Log, server *scenario.Server) *Auditor {
 		a.gauges[gauge] = gauge.Load()
 	}
 	return a
+}
+
+// Expect introduces the clients, before any connects.
+func (a *Auditor) Expect(clients []scenario.Client) {
+	a.clients = map[string]*scenario.Client{}
+	for i := range clients {
+		a.clients[clients[i].Name] = &clients[i]
+	}
 }
 
 // Broke records a failure. Only the first of each rule is kept, since the rest tend to follow from it.

@@ -1,11 +1,13 @@
 package audit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/meter"
 	"github.com/worldtick/worldtick/internal/sim/spec"
@@ -22,8 +24,8 @@ type book struct {
 	*Auditor
 	id int
 	// name is the session's in the trace, and client its player's.
-	name, client string
-	origin       time.Duration
+	name, client, visitor string
+	origin                time.Duration
 
 	spec *spec.Session
 
@@ -85,11 +87,35 @@ func (a *Auditor) open(note *session.Note) *book {
 	if a.draining {
 		b.spec.Drain(0)
 	}
+	b.checkClient()
 	left := a.leftLine[b.client]
 	b.cameBack = left > 0 && origin <= left+spotGrace
 	a.books[b.id], a.live = b, append(a.live, b)
 	a.world.Full = len(a.live) >= a.config.MaxSessions+a.config.MaxWaiting || a.hasLostAWorker()
 	return b
+}
+
+// checkClient applies what a new session's offer said of its client.
+func (b *book) checkClient() {
+	client := b.clients[b.client]
+	switch {
+	case client == nil:
+		return
+	case client.Seed == nil && b.config.Seed >= 0:
+		b.spec.Seed(uint64(b.config.Seed))
+	case client.Seed != nil && !slices.ContainsFunc(client.Script, func(line scenario.Action) bool { return line.Do == scenario.Offer }):
+		b.spec.Seed(*client.Seed) // A hand-written offer would not carry it.
+	}
+	b.visitor = cmp.Or(client.Visitor, client.Name)
+	held := 1
+	for _, other := range b.live {
+		if other.visitor == b.visitor && (other.connected || !b.world.Full) {
+			held++
+		}
+	}
+	if limit := b.config.MaxPerVisitor; limit > 0 && held > limit {
+		b.broke(Places, "is number %d of one visitor, and max_per_visitor is %d", held, limit)
+	}
 }
 
 func (b *book) broke(rule, format string, args ...any) {
@@ -200,7 +226,7 @@ func (b *book) close(note *session.Note) {
 
 // modelFailed reports whether the model has given a session any cause to end.
 func (b *book) modelFailed() bool {
-	if _, trusted := b.workers[0].oracle.(*PatternOracle); !trusted {
+	if !b.workers[0].isPattern() {
 		return true // Any other may have broken the contract.
 	}
 	return b.placed && (b.failures > 0 || b.worker.lostAt > b.origin || b.worker.running)

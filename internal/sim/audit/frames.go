@@ -190,7 +190,7 @@ func (a *Auditor) Hear(sessionID int, rtp uint32, samples []float32) {
 		b.broke(Sound, "gave a frame %d samples in %d channels, and its share is %.1f in each", len(samples), format.Channels, share)
 	}
 	frame := b.frames.at(rtp)
-	if _, known := b.workers[0].oracle.(*PatternOracle); !known || frame == nil {
+	if !b.workers[0].isPattern() || frame == nil {
 		return
 	}
 	// The pattern's beep fills its frame, give or take a sample at each end.

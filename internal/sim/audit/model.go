@@ -33,7 +33,7 @@ type worker struct {
 // Watch returns the model with every call to it checked. Call it once for each worker, in order.
 func (a *Auditor) Watch(inner model.Model, oracle Oracle) model.Model {
 	w := &worker{Model: inner, auditor: a, oracle: oracle}
-	if _, checksCache := oracle.(*PatternOracle); !checksCache {
+	if !w.isPattern() {
 		delete(a.sheet, "cache_rolls")
 		delete(a.sheet, "cache_mismatches")
 	}
@@ -112,7 +112,7 @@ func (w *worker) Close() error {
 func (w *worker) Start(ctx context.Context, start model.Start) (model.Rollout, error) {
 	a := w.auditor
 	if start.Session == 0 {
-		return w.Model.Start(ctx, start) // a warm-up
+		return w.startWarmUp(ctx, start)
 	}
 	defer w.call()()
 	var b *book
@@ -137,6 +137,11 @@ func (w *worker) Start(ctx context.Context, start model.Start) (model.Rollout, e
 		}
 	})
 	return r, nil
+}
+
+func (w *worker) isPattern() bool {
+	_, is := w.oracle.(*PatternOracle)
+	return is
 }
 
 // StepBatch implements model.Batcher. A step on its own comes this way too.

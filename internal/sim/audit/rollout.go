@@ -26,9 +26,9 @@ type rollout struct {
 	// announced is the step that the session has asked for and the model has not begun.
 	announced *announcement
 	// step is the latest, and quickest the least time that any took.
-	step     making
-	quickest time.Duration
-	failures int
+	step                making
+	quickest, rewoundAt time.Duration
+	failures            int
 	// rewound is set between a rewind and its step.
 	rewound, complete, ruined, closed bool
 	// remade are the latest making's frames that an earlier one has made too, and most counts the step's others.
@@ -92,8 +92,11 @@ func (r *rollout) beginStep(step *model.Step) {
 	case asked == nil || asked.step != step.Index || asked.frames != step.Frames || r.rewound != (asked.remade > 0):
 		b.broke(NoStepAfterEnd, "made a step that it had not announced, or left out a rewind")
 	}
-	if r.step = (making{index: step.Index, began: now}); asked != nil {
-		r.step.remade, r.step.waited = asked.remade, now-asked.at
+	if r.step = (making{index: step.Index, began: now}); r.rewound {
+		r.step.began = r.rewoundAt
+	}
+	if asked != nil {
+		r.step.remade, r.step.waited = asked.remade, r.step.began-asked.at
 	}
 	if r.remade = r.remade[:0]; !r.rewound {
 		r.most = 0
@@ -178,7 +181,7 @@ func (r *rollout) Rewind(ctx context.Context) error {
 		if r.rewound || r.failures > 0 {
 			r.book.broke(NoStepAfterEnd, "rewound twice, or rewound a step that had failed")
 		}
-		r.rewound = true
+		r.rewound, r.rewoundAt = true, r.book.loop.Now()
 		r.book.count("rewinds", 1)
 	})
 	return r.guard(func() error { return r.Hooks.Rewind(ctx) })

@@ -72,7 +72,7 @@ func (b *book) checkReport(note *session.Note) {
 		return
 	}
 	step := &r.step
-	if note.Took != step.ended-step.began && step.remade == 0 || note.Waited != step.waited && step.remade == 0 || note.Frames > step.frames {
+	if note.Took != step.ended-step.began || note.Waited != step.waited || note.Frames > step.frames {
 		b.broke(Windows, "says that step %d waited %v, took %v and made %d frames; it was %v, %v and %d",
 			note.Step, note.Waited, note.Took, note.Frames, step.waited, step.ended-step.began, step.frames)
 	}

@@ -26,6 +26,9 @@ func (a *Auditor) Sweep(status session.Status) {
 	case waiting > 0 && active < a.config.MaxSessions && a.allUp(status):
 		a.Broke(Places, "%d sessions are waiting while a place is free", waiting)
 	}
+	if remade, batches := a.sheet["rewinds"].Value, a.sheet["batches"].Value; status.ModelBusy > 0 && (float64(status.Rewinds) < remade || float64(status.Batches) < batches) {
+		a.Broke(Turns, "the manager counts %d rewinds and %d batches, and there were %v and %v", status.Rewinds, status.Batches, remade, batches)
+	}
 	for _, w := range a.workers {
 		sessions := 0
 		for _, b := range a.live {
@@ -33,7 +36,7 @@ func (a *Auditor) Sweep(status session.Status) {
 				sessions++
 			}
 		}
-		if w.rollouts > sessions && !w.running {
+		if w.rollouts > sessions && !w.running && (w.lostAt == 0 || sessions > 0) {
 			a.Broke(OneClose, "a worker holds %d rollouts for %d sessions", w.rollouts, sessions)
 		}
 	}

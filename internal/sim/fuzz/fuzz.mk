@@ -7,9 +7,9 @@ fuzz-ci: build ## Run a short seeded batch of generated scenarios in each fideli
 	$(FUZZ) --fidelity core --runs 500 --require-marks
 	$(FUZZ) --fidelity full --runs 30
 
-fuzz-long: build ## Run 10,000 core and 1,000 full generated scenarios, and require every mark
-	$(FUZZ) --fidelity core --runs 10000 --require-marks
-	$(FUZZ) --fidelity full --runs 1000 --require-marks
+fuzz-long: build ## Run 50,000 core and 3,000 full generated scenarios, and require every mark
+	$(FUZZ) --fidelity core --runs 50000 --require-marks
+	$(FUZZ) --fidelity full --runs 3000 --require-marks
 
 FUZZTIME ?= 10s
 

@@ -29,7 +29,10 @@ func (s *swarm) places(p *plan) {
 		server.Workers = s.evenly(1, server.MaxSessions)
 	}
 	if s.on[greedyVisitors] {
-		server.MaxPerVisitor = s.evenly(1, 2)
+		server.MaxPerVisitor = s.evenly(0, 2)
+	}
+	if s.on[seeds] && s.seldom() {
+		server.Seed = 5
 	}
 	if s.on[waitingLines] {
 		server.MaxWaiting = s.evenly(1, 3)

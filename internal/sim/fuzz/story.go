@@ -156,14 +156,14 @@ func (s *story) reload() {
 		s.add(scenario.Action{Do: scenario.Reload, Every: 150 * ms, Times: 110})
 		return
 	}
-	s.add(s.repeated(scenario.Action{Do: scenario.Reload, Inputs: s.startInputs(s.model)}, oneOf(s.swarm, 200*ms, time.Second), 4))
+	s.add(s.repeated(scenario.Action{Do: oneOf(s.swarm, scenario.Reload, scenario.Reload, scenario.Rejoin), Inputs: s.startInputs(s.model)}, oneOf(s.swarm, 200*ms, time.Second), 4))
 }
 
 func (s *story) leave(how scenario.Verb) {
 	s.add(scenario.Action{Do: how})
 	s.now += oneOf(s.swarm, 0, 0, s.span(0, s.brief(12*time.Second)))
 	s.pause()
-	s.connect(oneOf(s.swarm, scenario.Connect, scenario.Reload))
+	s.connect(oneOf(s.swarm, scenario.Connect, scenario.Reload, scenario.Rejoin))
 }
 
 func (s *story) strayOffer() {

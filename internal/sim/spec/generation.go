@@ -18,7 +18,7 @@ type generation struct {
 	tailored      *input.Spec
 	// given are the start inputs that resets have changed.
 	given map[string]any
-	// seed is set if a reset has chosen it.
+	// seed is set if somebody has chosen it.
 	seed *uint32
 	rollout
 }
@@ -115,6 +115,9 @@ func (s *Session) beginGeneration() {
 	s.number++
 	s.rollout = rollout{}
 }
+
+// Seed gives the seed that the offer or the server's settings ask for.
+func (s *Session) Seed(seed uint64) { s.seed = new(uint32(seed)) }
 
 // Starts checks what a rollout of the present generation is started with.
 func (s *Session) Starts(start *model.Start) {

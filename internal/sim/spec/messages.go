@@ -239,7 +239,7 @@ func (s *Session) display(r *request) *refusal {
 type reflected struct {
 	seq             uint32
 	arrived, played time.Duration
-	optional bool
+	optional        bool
 }
 
 // report is a "displayed" of this instant, which may go into the latency metric, or is owed a place there.

@@ -76,6 +76,7 @@ func (w *world) run() (err error) {
 	defer w.outputs.discard()
 	w.log = trace.NewLog(w.loop.Now, w.outputs.traceWriter())
 	w.audit = audit.New(w.loop, w.log, &w.Scenario.Server)
+	w.audit.Expect(w.plans)
 	w.floors = quality.New(w.loop, w.audit, w.Scenario)
 	if err := w.startServer(); err != nil {
 		return &SetupError{err.Error()}

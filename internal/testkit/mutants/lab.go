@@ -65,7 +65,11 @@ func (l *lab) survey(ctx context.Context, limit time.Duration, log string, comma
 }
 
 func (l *lab) fuzzCommand(out string) []string {
-	return []string{l.simulator(), "fuzz", "--seed", strconv.FormatUint(l.seed, 10), "--for", l.limit.String(),
+	budget := "--for=" + l.limit.String()
+	if l.runs > 0 {
+		budget = "--runs=" + strconv.Itoa(l.runs)
+	}
+	return []string{l.simulator(), "fuzz", "--seed", strconv.FormatUint(l.seed, 10), budget,
 		"--jobs", strconv.Itoa(l.jobs), "--no-shrink", "--out", out}
 }
 

@@ -18,11 +18,18 @@ import (
 )
 
 type options struct {
-	seed            uint64
-	size, jobs      int
-	limit           time.Duration
-	packages, tests []string
-	only, folder    string
+	seed             uint64
+	size, jobs, runs int
+	limit            time.Duration
+	packages, tests  []string
+	only, folder     string
+}
+
+func (o *options) budget() string {
+	if o.runs > 0 {
+		return fmt.Sprint(o.runs, " runs")
+	}
+	return o.limit.String()
 }
 
 func main() {
@@ -30,6 +37,7 @@ func main() {
 	flag.Uint64Var(&o.seed, "seed", 1, "draws the sample, and seeds the fuzzer")
 	flag.IntVar(&o.size, "sample", 100, "how many mutants")
 	flag.DurationVar(&o.limit, "limit", time.Minute, "the fuzzer's time for each")
+	flag.IntVar(&o.runs, "runs", 0, "give each mutant this many scenarios, in place of a time: for a busy machine")
 	flag.IntVar(&o.jobs, "jobs", runtime.NumCPU(), "how many scenarios run at once")
 	flag.StringVar(&o.only, "only", "", "try only these of the sample, as numbers with commas between")
 	flag.StringVar(&o.folder, "out", "build/mutants", "the folder for the build, the logs and the finds")
@@ -37,6 +45,9 @@ func main() {
 	tests := flag.String("tests", "", "the packages whose tests try what the fuzzer leaves; none if empty")
 	flag.Parse()
 	o.packages, o.tests = strings.Fields(*packages), strings.Fields(*tests)
+	if o.runs > 0 {
+		o.limit = time.Hour
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	err := score(ctx, o)
 	if stop(); err != nil {
@@ -82,7 +93,7 @@ func score(ctx context.Context, o options) error {
 	if err != nil {
 		return err
 	}
-	fmt.Printf("Fuzzing for %v with no mutant on.\n", o.limit)
+	fmt.Printf("Fuzzing for %s with no mutant on.\n", o.budget())
 	reached, err := l.survey(ctx, o.limit+grace, "fuzz", l.fuzzCommand(filepath.Join(l.folder, "finds"))...)
 	if finds, _ := filepath.Glob(filepath.Join(l.folder, "finds", "*.yaml")); len(finds) > 0 {
 		fmt.Printf("The fuzzer fails with no mutant on, which can only lower its score: %v\n", err)
@@ -107,7 +118,7 @@ func score(ctx context.Context, o options) error {
 		tell(s, verdict, time.Since(began), find, "fuzzer", i+1-len(survivors), i+1)
 	}
 	killed := len(sample) - len(survivors)
-	fmt.Printf("The fuzzer alone kills %d of %d within %v each. It never reaches %d of them.\n", killed, len(sample), o.limit, unreached)
+	fmt.Printf("The fuzzer alone kills %d of %d within %s each. It never reaches %d of them.\n", killed, len(sample), o.budget(), unreached)
 	if len(o.tests) == 0 {
 		return nil
 	}
