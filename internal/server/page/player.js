@@ -206,6 +206,8 @@ export class Player {
     if (code === "unknown_resume") {
       this.#loseSession();
     } else if (code === "full" || code === "visitor_limit") {
+      // No spot was kept, so a balancer may now choose any server.
+      this.#formerPlace = null;
       // Just after a reload, the place that is taken is this page's own.
       if (visit.retries > 0) this.#store.enter("busy", code, message);
       // An upload is not repeated until it stands a chance.
