@@ -21,8 +21,9 @@ const (
 	leastBitrate, fullBitrate = 16_000, 32_000
 	// slack, in ticks, is how far samples may lie from their place, which rounding alone never reaches.
 	slack = timeline.TicksPerSecond / 1000
-	// A gap up to maxFilled is filled with silence. After a longer one the timestamps jump.
-	maxFilled = 2 * PacketTicks
+	// A gap up to maxFilled is filled with silence. After a longer one the timestamps
+	// jump, since late packets would teach the receiver to hold all sound back.
+	maxFilled = PacketTicks / 2
 	// grid is the fewest ticks that are a whole number of samples.
 	grid = 15
 )

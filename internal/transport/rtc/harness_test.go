@@ -164,6 +164,8 @@ type picture struct {
 	size    media.Size
 }
 
+func (p picture) Audio() []float32 { return make([]float32, 500) }
+
 func (p picture) Release() { p.session.held.Add(-1) }
 
 func (p picture) I420() (*media.I420, error) {

@@ -198,3 +198,14 @@ func TestAFailureIsLoggedWithItsCause(t *testing.T) {
 		})
 	}
 }
+
+func TestAClientThatOffersNoAudioStillPlays(t *testing.T) {
+	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
+		r.info.Audio.Rate, r.info.Audio.Channels = 8000, 1
+		s := newSession(1)
+		c := r.join(s)
+		if s.play(10); !slices.Equal(c.shown.all(), numbers(1, 10)) {
+			t.Errorf("shown: %v", c.shown.all())
+		}
+	})
+}
