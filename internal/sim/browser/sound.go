@@ -34,6 +34,8 @@ func (s *speaker) play(arrived time.Duration, ticks uint32, packet []byte) (err 
 		s.at, s.caughtUp, gap = arrived, arrived, 0
 	} else if gap <= 0 {
 		return nil // its turn has passed
+	} else if ticks-s.ticks > sound.PacketTicks+1 {
+		s.decoder.Reset()
 	}
 	s.ticks, s.at = ticks, max(s.at+gap, arrived)
 	if s.slack = min(s.slack, s.at-arrived); arrived > s.caughtUp+catchUpEvery {

@@ -13,10 +13,11 @@ int32_t opus_encode_float(OpusEncoder *, const float *samples, int count, unsign
 void opus_encoder_destroy(OpusEncoder *);
 OpusDecoder *opus_decoder_create(int32_t rate, int channels, int *error);
 int opus_decode_float(OpusDecoder *, const unsigned char *data, int32_t size, float *out, int room, int fec);
+int opus_decoder_init(OpusDecoder *, int32_t rate, int channels);
 void opus_decoder_destroy(OpusDecoder *);
 const char *opus_strerror(int error);
 
-enum { SET_BITRATE = 4002, SET_COMPLEXITY = 4010, GET_LOOKAHEAD = 4027 };
+enum { SET_BITRATE = 4002, SET_COMPLEXITY = 4010, GET_LOOKAHEAD = 4027, RESET_STATE = 4028 };
 
 static void wt_opus_set(OpusEncoder *e, int request, int32_t value) { opus_encoder_ctl(e, request, value); }
 
@@ -71,6 +72,9 @@ func newOpusEncoder(channels int, use Use) (*opusEncoder, error) {
 
 func (e *opusEncoder) lookahead() int { return int(C.wt_opus_lookahead(e.native)) }
 
+// reset forgets the sound so far, whose last milliseconds would begin the next packet.
+func (e *opusEncoder) reset() { C.wt_opus_set(e.native, C.RESET_STATE, 0) }
+
 func (e *opusEncoder) setBitrate(bitrate int) {
 	C.wt_opus_set(e.native, C.SET_BITRATE, C.int32_t(bitrate))
 }
@@ -120,6 +124,9 @@ func (d *Decoder) Decode(packet []byte) ([]float32, error) {
 	}
 	return d.samples[:count], nil
 }
+
+// Reset stands for a gap, in which a real receiver lets the sound fade away.
+func (d *Decoder) Reset() { C.opus_decoder_init(d.native, Rate, 1) }
 
 // Close may be called twice.
 func (d *Decoder) Close() {

@@ -90,6 +90,7 @@ func (e *Encoder) Write(ticks int64, samples []float32, emit func(Packet)) error
 		// The unfinished packet's time has passed.
 		e.running, e.origin, e.taken, e.packets, e.pending = true, ticks-ticks%grid, 0, 0, e.pending[:0]
 		e.resampler.reset()
+		e.opus.reset()
 	case gap > slack:
 		e.clean = append(e.clean, make([]float32, e.count(gap)*channels)...)
 	case gap < -slack:

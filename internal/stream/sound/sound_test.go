@@ -3,6 +3,7 @@ package sound
 import (
 	"fmt"
 	"math"
+	"slices"
 	"testing"
 
 	"github.com/worldtick/worldtick/core/model"
@@ -103,5 +104,23 @@ func TestBeepsStayOnTheirFramesThroughStallsAndBadSamples(t *testing.T) {
 				t.Errorf("%+v: beep %d is %d ticks off", format, i, off)
 			}
 		}
+	}
+}
+
+func TestAStallLeavesNoLatePacketAndNoClick(t *testing.T) {
+	format := model.Audio{Rate: Rate, Channels: 1}
+	for _, stall := range []int64{1000, 3000, 90_000} {
+		encoder, _ := NewEncoder(format, Live)
+		decoder, _ := NewDecoder()
+		defer encoder.Close()
+		defer decoder.Close()
+		_ = encoder.Write(0, tone(format, 1000, 2800), func(Packet) {})
+		resumed := 5250 + stall
+		_ = encoder.Write(resumed, make([]float32, 2800), func(packet Packet) {
+			samples, _ := decoder.Decode(packet.Data)
+			if loudest := slices.Max(samples); packet.Ticks < resumed-300 || loudest > 0.01 {
+				t.Errorf("after %d ticks, a packet is %d early and as loud as %v", stall, resumed-packet.Ticks, loudest)
+			}
+		})
 	}
 }
