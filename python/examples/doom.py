@@ -59,6 +59,9 @@ class Player(worldtick.Rollout):
             game.init()
         finally:
             os.chdir(home)
+        # Both ends have opened their shared memory. With no name, it goes even if they are killed.
+        for path in Path("/dev/shm").glob(f"ViZDoom*{game.get_instance_id()}"):
+            path.unlink()
 
     def step(self, step: worldtick.Step) -> worldtick.Frames:
         right, down = (step.mouse * step.controls["sensitivity"]).T
