@@ -57,7 +57,7 @@ Each player is a copy of FILE's first client that presses a key. With no FILE
 they tap a key. With a worker's command, that model is timed on this machine,
 and its figures stand in for the file's model.
 
-Every player must also get 99% of the frame rate, unless a limit names fps. The
+Every player must also get 98.5% of the frame rate, unless a limit names fps. The
 exit status is 1 if not even one player stays within the limits.`,
 		Example: `  worldtick-sim plan --link lte --limit 'latency.p90 <= 1.5s' -- python my_model.py
   worldtick-sim plan doctor.yaml --workers 4 --limit 'latency.p50 <= 800ms' --limit 'freezes <= 1'

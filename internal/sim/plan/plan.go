@@ -21,7 +21,7 @@ const (
 	// arrivals is how long all players take to arrive, at most.
 	arrivals = 2 * time.Second
 	// realTime is the share of the model's frame rate that each player must get.
-	realTime = 0.99
+	realTime = 0.985
 )
 
 // Question is what to plan for.
@@ -125,8 +125,8 @@ func keepsUp(s *scenario.Scenario, player *scenario.Client) scenario.Expectation
 	// Newcomers disturb each other for a few seconds, until their steps have spread out.
 	settling := max((s.Duration-start)/4, min((s.Duration-start)/2, 10*time.Second))
 	steady := scenario.Span{Start: (start + settling).Truncate(time.Millisecond), End: s.Duration}
-	// One frame may fall either side of the range's end.
-	least := min(s.Model.FPS.Float()*realTime, s.Model.FPS.Float()-1/steady.Length().Seconds())
+	// In a short run, one short freeze must not decide the answer.
+	least := min(s.Model.FPS.Float()*realTime, s.Model.FPS.Float()-max(float64(s.Model.Frames)/2, 1)/steady.Length().Seconds())
 	return scenario.Expectation{Subject: crowd, Metric: fps, Op: ">=", Value: max(math.Floor(least*100)/100, 0), During: steady}
 }
 

@@ -37,8 +37,7 @@ type titledTable struct {
 	*sweep.Table
 }
 
-// Find searches in core fidelity, which is quick and has no codec or packet loss to make
-// things worse. It then holds the answer to the scenario's own fidelity.
+// Find searches in core fidelity, which is quick, and then holds the answer to the scenario's own fidelity.
 func Find(ctx context.Context, question Question) (*Answer, error) {
 	p := &planner{Question: question, ctx: ctx, trials: map[attempt]*Trial{}}
 	if err := p.prepare(); err != nil {

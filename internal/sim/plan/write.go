@@ -24,7 +24,7 @@ var pageSource string
 
 var page = template.Must(template.New("page").Parse(pageSource))
 
-var shownMetrics = []string{"latency.p50", "latency.p90", "fps", "freezes", "model_busy"}
+var shownMetrics = []string{"latency.p50", "latency.p90", "freezes", "frozen", "model_busy"}
 
 // Players is how many met the limits.
 func (a *Answer) Players() int {

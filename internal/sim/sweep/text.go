@@ -76,7 +76,7 @@ func (t *Table) caption() string {
 	if t.Seeds > 1 {
 		sentences = append(sentences, fmt.Sprintf("Each is the mean of %d seeds, with their range below it if they differ.", t.Seeds))
 	}
-	return strings.Join(sentences, " ")
+	return strings.Join(sentences, "\n")
 }
 
 // WriteText writes the table, and under it bars for latency and the time frozen.
@@ -103,7 +103,7 @@ func (t *Table) WriteText(w io.Writer) error {
 		}
 	}
 	if caption := t.caption(); caption != "" {
-		writeRow([]string{caption})
+		fmt.Fprintln(aligned, caption)
 	}
 	charted := slices.DeleteFunc(slices.Clone(t.Columns), func(c Column) bool { return c.Name != "latency.p50" && c.Name != "frozen" })
 	if len(t.Points) > 1 && len(charted) > 0 {

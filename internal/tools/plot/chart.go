@@ -83,13 +83,13 @@ func (c *canvas) chart(chart *Chart, left, top float64) float64 {
 		title += " (" + chart.Y.Label + ")"
 	}
 	c.text(margin-areaLeft, 14-areaTop, `font-weight="600"`, title)
-	for _, limit := range chart.Limits {
-		f.limit(limit)
-	}
 	for i := range f.y.steps + 1 {
 		value := float64(i) * f.y.step
 		c.path(`stroke="`+rule+`"`, "M0 %.1fh%d", f.down(value), areaWidth)
 		c.text(-8, f.down(value), `text-anchor="end" fill="`+faint+`"`, f.y.Format(value))
+	}
+	for _, limit := range chart.Limits {
+		f.limit(limit)
 	}
 	bottom := f.marksAcross()
 	c.text(areaWidth/2, bottom+10, `text-anchor="middle" fill="`+faint+`"`, chart.X.Label)
