@@ -11,6 +11,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/internal/config/textfile"
 )
 
@@ -28,12 +29,20 @@ func Read(path string) (Trace, error) {
 		return Trace{}, err
 	}
 	trace, err := traceOf(rows)
+	if i := slices.IndexFunc(trace.Poses, isFlat); err == nil && i >= 0 {
+		err = &Error{"poses", i, errors.New("the first three columns are no rotation; write the matrix row by row, with the position in the last column")}
+	}
 	if fault, ok := errors.AsType[*Error](err); ok && lines != nil {
 		return trace, fmt.Errorf("%s:%d: %w", path, lines[fault.Index*len(rows)/countOf(rows)], fault.Err)
 	} else if err != nil {
 		return trace, fmt.Errorf("%s: %w", path, err)
 	}
 	return trace, nil
+}
+
+// isFlat reports a determinant of zero, as columns in another order give.
+func isFlat(p input.Pose) bool {
+	return p[0]*(p[5]*p[10]-p[6]*p[9])-p[1]*(p[4]*p[10]-p[6]*p[8])+p[2]*(p[4]*p[9]-p[5]*p[8]) == 0
 }
 
 // ReadRows reads a .npy or text file as rows of numbers, such as intrinsics.
@@ -123,7 +132,7 @@ func textRows(text string) (rows [][]float64, lines []int, err error) {
 			row = append(row, number)
 		}
 		if len(row) > 0 && strings.Contains(line, ",") && len(strings.Split(strings.Trim(line, ", \t"), ",")) != len(row) {
-			return nil, nil, fmt.Errorf("%d: commas and another separator are mixed; write decimals with a point", index+1)
+			return nil, nil, fmt.Errorf("%d: a cell is empty, or commas and another separator are mixed; write decimals with a point", index+1)
 		}
 		if len(row) > 0 {
 			rows, lines = append(rows, row), append(lines, index+1)

@@ -50,12 +50,13 @@ func TestABadFileIsExplained(t *testing.T) {
 	for text, want := range map[string]string{
 		"": "holds no numbers",
 		good + "\n1 0 0 0 0 1 0 0 0 0 1 0 0 0 2 1": ":3: the last row is [0 0 2 1]",
-		good + "1 0 0":                     ":2: a pose has 16 numbers",
-		good + "1 0 0 nan 0 1 0 0 0 0 1 0": "not finite",
-		good + "one":                       `:2: "one" is not a number`,
-		"1;0;0;0,5;0;1;0;0;0;0;1":          "write decimals with a point",
-		"PK\x03\x04":                       "numpy.save",
-		string(array[:200]):                "its shape is (3, 4, 4)",
+		good + "1 0 0":                                  ":2: a pose has 16 numbers",
+		good + "1 0 0 nan 0 1 0 0 0 0 1 0":              "not finite",
+		good + "one":                                    `:2: "one" is not a number`,
+		"1;0;0;0,5;0;1;0;0;0;0;1":                       "write decimals with a point",
+		good + "0 1 0 0 0 0 0 1 5 0 0 1":                ":2: the first three columns are no rotation",
+		"PK\x03\x04":                                    "numpy.save",
+		string(array[:200]):                             "its shape is (3, 4, 4)",
 		strings.Replace(string(array), "<f8", "<c8", 1): "its dtype is c8",
 	} {
 		path := filepath.Join(t.TempDir(), "poses")
