@@ -9,6 +9,7 @@ import (
 	"io"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -24,6 +25,7 @@ var (
 	rateUnit         = regexp.MustCompile(`(?i)(?:^|[^a-z])([kmg]?)(bits?|bps|b/s)(?:[^a-z]|$)`)
 	rateValue        = regexp.MustCompile(`(?i)^(.*?)((?:[kmg]?)(?:bits?(?:/s|/sec|ps)?|bps|b/s))?$`)
 	groupedDigits    = regexp.MustCompile(`^\d{1,3}[.,]\d{3}$`)
+	sheetError       = regexp.MustCompile(`(?m)^#(N/A|[A-Z/0]+[!?])[,;\t]`)
 	scales           = map[string]float64{"": 1, "k": 1e3, "m": 1e6, "g": 1e9}
 )
 
@@ -40,6 +42,14 @@ func parseCSV(text []byte, trace *Trace) (line int, err error) {
 	rows := csv.NewReader(bytes.NewReader(text))
 	rows.Comma, rows.Comment, rows.FieldsPerRecord, rows.LazyQuotes = separatorOf(text), '#', -1, true
 	c := columns{rate: 1, timeUnit: "s", decimalComma: rows.Comma != ','}
+	if found := sheetError.FindIndex(text); found != nil { // which would pass for a comment
+		return 1 + bytes.Count(text[:found[0]], []byte("\n")), fmt.Errorf("%s is a spreadsheet's error, not a time", text[found[0]:found[1]-1])
+	}
+	// numpy writes the header as a comment.
+	firstLine, _, _ := strings.Cut(string(text[:min(len(text), 200)]), "\n")
+	if names := strings.Split(strings.TrimSpace(strings.TrimPrefix(firstLine, "#")), string(rows.Comma)); isComment(text) && len(names) == 2 {
+		_ = c.readHeader(names)
+	}
 	var first, latest time.Duration
 	for {
 		row, err := rows.Read()
@@ -133,8 +143,8 @@ func (c *columns) read(row []string) (at time.Duration, rate float64, err error)
 		}
 		when, amount = strings.Replace(when, ",", ".", 1), strings.Replace(amount, ",", ".", 1)
 	}
-	if _, notBare := strictyaml.ParseNumber(when); notBare == nil {
-		when += c.timeUnit
+	if number, notBare := strictyaml.ParseNumber(when); notBare == nil {
+		when = strconv.FormatFloat(number, 'f', -1, 64) + c.timeUnit
 	}
 	if at, err = strictyaml.ParseDuration(when); err != nil {
 		return 0, 0, err

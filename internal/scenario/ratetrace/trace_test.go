@@ -26,6 +26,7 @@ func TestSpellingsOfOneTrace(t *testing.T) {
 		"\ufeffDrive to work\r\n\r\nTime (ms);Rate (Mbit/s);Cell\r\n0;1;a\r\n1000;0;b\r\n1500;2,5;c\r\n;;\r\n",
 		"# measured\nkbps\ttimestamp\n1000\t1700000000\n0\t1700000001\n2500\t1700000001.5\n",
 		`"t","bits_per_second"` + "\n" + `"0","1e6"` + "\n1, 0\n1.5, 2500000\n",
+		"# time_s mbps\n0.0e+00 1.0e+00\n1.0e+00 0.0e+00\n1.5e+00 2.5e+00\n",
 		"0 1Mbit\n1   0\n1.5 2.5Mbit\n",
 	} {
 		trace, err := read(t, text)
@@ -57,6 +58,7 @@ func TestBadTracesAreExplained(t *testing.T) {
 		"time,MB/s\n0,4\n":              "may mean bytes",
 		"time;kbps\n0;1,500\n":          "decimal comma or a thousands separator",
 		"time,up_kbps,down_kbps\n0,1,2": "give up and down a file each",
+		"0,1Mbit\n#DIV/0!,2Mbit":        "trace:2: #DIV/0! is a spreadsheet's error",
 		"5\n3\n":                        "trace:2: 3 ms comes after 5 ms",
 		"1\n2.5\n":                      "not a whole number",
 	} {
