@@ -10,6 +10,7 @@ from itertools import product
 import torch
 from torch import Tensor
 from torch.nn.functional import scaled_dot_product_attention
+
 from worldtick.cache import RingCache
 
 SHAPE = 1, 4, 24, 64

@@ -14,6 +14,7 @@ from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
+
 import worldtick as wt
 
 SMALL = wt.Info(name="small", width=6, height=4, fps=16, frames=2)
