@@ -25,7 +25,7 @@ func describe(path string, of reflect.Type) {
 	for field := range of.Fields() {
 		switch name := path + "." + field.Name; {
 		case !field.IsExported():
-		case strings.Contains(field.Type.PkgPath(), "/internal/"):
+		case strings.Contains(field.Type.PkgPath(), "/internal/"), strings.HasSuffix(field.Type.PkgPath(), "/core/server"):
 			fmt.Println(name, "is a", field.Type.Kind(), "and embedded:", field.Anonymous)
 			describe(name, field.Type)
 		default:
