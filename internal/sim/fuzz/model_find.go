@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -14,12 +15,16 @@ import (
 // modelShrinkTime bounds each way of shrinking a failure of the model, whose steps take real time.
 const modelShrinkTime = 12 * time.Second
 
+const visibleLevels = 16
+
 // Rigour says how a checked run is made.
 type Rigour struct {
 	// Quick leaves out what needs the worker started again, such as the cause of a failure.
 	Quick bool
 	// Fresh starts a new worker first, as "worldtick-sim run" does.
 	Fresh bool
+	// margin adds to the tolerance, so that what is shrunk keeps a difference that one can see.
+	margin int
 }
 
 // investigateModel shrinks a failure of the model. That is quick on the worker
@@ -31,6 +36,9 @@ func (c *campaign) investigateModel(ctx context.Context, find *Find) *Find {
 	repeats := func(ctx context.Context, s *scenario.Scenario, rigour Rigour) bool {
 		focused := *s
 		focused.Checks.Skip = slices.Concat(s.Checks.Skip, needless)
+		if rigour.margin > 0 {
+			focused.Checks.Tolerance = new(min(*cmp.Or(s.Checks.Tolerance, new(check.DefaultTolerance))+rigour.margin, 255))
+		}
 		result, err := c.Check(ctx, &focused, rigour)
 		if err != nil || symptomOf(s, result) != symptom {
 			return false
@@ -40,7 +48,10 @@ func (c *campaign) investigateModel(ctx context.Context, find *Find) *Find {
 	}
 	// shrinksWith reports whether the failure repeats so, and then with the full rigour once it is shrunk.
 	shrinksWith := func(rigour Rigour) bool {
-		if *find = first; !repeats(ctx, cutAfterFailure(find), rigour) && !repeats(ctx, find.Scenario, rigour) {
+		// The shortest beginning that fails saves many tries.
+		whole := cutAfterFailure(&first)
+		tries := []*scenario.Scenario{cutAt(whole, whole.Duration/8), cutAt(whole, whole.Duration/2), whole, first.Scenario}
+		if !slices.ContainsFunc(slices.Compact(tries), func(s *scenario.Scenario) bool { return repeats(ctx, s, rigour) }) {
 			return false
 		}
 		budget, cancel := context.WithTimeout(ctx, modelShrinkTime)
@@ -48,9 +59,13 @@ func (c *campaign) investigateModel(ctx context.Context, find *Find) *Find {
 		shrink(literal(c.subject, find.Scenario), func(s *scenario.Scenario) bool { return budget.Err() == nil && repeats(budget, s, rigour) })
 		return !rigour.Quick || repeats(ctx, find.Scenario, Rigour{Fresh: true})
 	}
+	ways := []Rigour{{Quick: true}, {Quick: true, Fresh: true}, {Fresh: true}}
+	if mainFailure(find.Result).Rule == check.Replay {
+		ways = slices.Insert(ways, 0, Rigour{Quick: true, margin: visibleLevels})
+	}
 	if strings.Contains(mainFailure(find.Result).Message, remote.Hung) {
 		find.Scenario = cutAfterFailure(find) // Each try would wait out the limit again.
-	} else if !slices.ContainsFunc([]Rigour{{Quick: true}, {Quick: true, Fresh: true}, {Fresh: true}}, shrinksWith) {
+	} else if !slices.ContainsFunc(ways, shrinksWith) {
 		*find = first
 		find.Unrepeated = true
 	}
@@ -61,16 +76,22 @@ func (c *campaign) investigateModel(ctx context.Context, find *Find) *Find {
 
 // cutAfterFailure returns a find's scenario without what comes a second or more after the failure.
 func cutAfterFailure(find *Find) *scenario.Scenario {
-	cut := *find.Scenario
-	cut.Duration, cut.Expect, cut.Clients = min(cut.Duration, wholeSeconds(mainFailure(find.Result).At+time.Second)), nil, nil
-	for _, client := range find.Scenario.Clients {
+	return cutAt(find.Scenario, mainFailure(find.Result).At+time.Second)
+}
+
+func cutAt(s *scenario.Scenario, end time.Duration) *scenario.Scenario {
+	cut := *s
+	if cut.Duration, cut.Expect, cut.Clients = wholeSeconds(end), nil, nil; cut.Duration >= s.Duration {
+		return s
+	}
+	for _, client := range s.Clients {
 		client.Script = slices.DeleteFunc(slices.Clone(client.Script), func(action scenario.Action) bool { return action.At >= cut.Duration })
 		if len(client.Script) > 0 {
 			cut.Clients = append(cut.Clients, client)
 		}
 	}
 	if cut.Validate() != nil {
-		return find.Scenario
+		return s
 	}
 	return &cut
 }
