@@ -45,7 +45,7 @@ func (u upgrader) RoundTrip(sent *http.Request) (*http.Response, error) {
 	answered := make(chan *http.Response, 1)
 	writer := &hijackable{ResponseRecorder: httptest.NewRecorder(), conn: u.far}
 	writer.respond = sync.OnceFunc(func() {
-		response := writer.Result() //nolint:bodyclose // the caller closes it
+		response := writer.Result()
 		response.Body = u.near
 		down.Send(func() { answered <- response })
 	})

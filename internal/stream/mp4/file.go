@@ -67,8 +67,8 @@ func Create(path string) (*File, error) {
 
 // createBeside does not use the video's name, which may be as long as a name can be.
 func (f *File) createBeside() (*os.File, error) {
-	name := filepath.Join(filepath.Dir(f.path), "."+rand.Text()+".partial")
-	return os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666) //nolint:gosec // the umask applies, as to any output
+	name := filepath.Join(filepath.Dir(f.path), "."+rand.Text()+".partial") //nolint:forbidigo // the name shows nowhere
+	return os.OpenFile(name, os.O_RDWR|os.O_CREATE|os.O_EXCL, 0o666)        //nolint:gosec // the umask applies, as to any output
 }
 
 // resolve follows links, since the finished file replaces whatever has its name.
@@ -214,7 +214,7 @@ func (f *File) assemble(tracks []*track) error {
 	if err != nil {
 		return err
 	}
-	defer os.Remove(partial.Name()) //nolint:errcheck // it fails once the file is in place
+	defer os.Remove(partial.Name()) // it fails once the file is in place
 	if f.spool.size > maxPlainBytes || f.video.latest > math.MaxUint32 {
 		err = writeFragments(partial, tracks)
 	} else {

@@ -83,7 +83,7 @@ func (e *opusEncoder) setBitrate(bitrate int) {
 func (e *opusEncoder) encode(samples []float32) ([]byte, error) {
 	size := C.opus_encode_float(e.native, (*C.float)(&samples[0]), PacketSamples, (*C.uchar)(&e.data[0]), maxPacketBytes)
 	if size < 0 {
-		return nil, opusError(C.int(size))
+		return nil, opusError(size)
 	}
 	return e.data[:size], nil
 }

@@ -13,9 +13,10 @@ import (
 const (
 	// Rate is Opus's, in samples a second.
 	Rate = 48_000
-	// A packet lasts 20 ms.
+	// PacketSamples is the length of a packet, 20 ms.
 	PacketSamples = Rate / 50
-	PacketTicks   = timeline.TicksPerSecond / 50
+	// PacketTicks is the same on the clock of the frames.
+	PacketTicks = timeline.TicksPerSecond / 50
 
 	// The bitrate is fullBitrate and as much again for each channel, unless it is limited.
 	leastBitrate, fullBitrate = 16_000, 32_000

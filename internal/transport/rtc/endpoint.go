@@ -138,11 +138,11 @@ func (e *Endpoint) Close() {
 	e.ports.close()
 }
 
-// The figures of the Streams, which cover every transport.
-type (
-	LinkStats = stream.LinkStats
-	Totals    = stream.Totals
-)
+// LinkStats describes a player's path, on any transport.
+type LinkStats = stream.LinkStats
+
+// Totals count over every transport.
+type Totals = stream.Totals
 
 // Totals returns the counts so far.
 func (e *Endpoint) Totals() Totals { return e.Streams.Totals() }

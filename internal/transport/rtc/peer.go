@@ -117,7 +117,7 @@ func (p *peer) settings(reach reach, lite bool) (s webrtc.SettingEngine) {
 	s.SetSTUNGatherTimeout(gatherTimeout / 2)
 	s.SetICEBindingRequestHandler(func(_ *stun.Message, local, remote ice.Candidate, _ *ice.CandidatePair) bool {
 		p.checked.Store(true)
-		return p.roaming.moved(local, remote)
+		return p.roaming.moved(e.Clock.Now(), local, remote)
 	})
 	// The DTLS client finishes last, so the other side has its keys before our first frame.
 	if !p.offer.dtlsClient {
@@ -192,10 +192,10 @@ func (p *peer) answer(ctx context.Context) (Answer, error) {
 
 // readFeedback passes the client's RTCP to the link, until close.
 func (p *peer) readFeedback() (err error) {
-	p.link.reportTo(p.connection.WriteRTCP)
-	p.readers.Go(func() { p.link.read(p.sender, false) })
+	p.reportTo(p.connection.WriteRTCP)
+	p.readers.Go(func() { p.read(p.sender, false) })
 	if p.soundSender != nil {
-		p.readers.Go(func() { p.link.read(p.soundSender, true) })
+		p.readers.Go(func() { p.read(p.soundSender, true) })
 	}
 	rtx := p.sender.GetParameters().Encodings[0].RTX.SSRC
 	if rtx == 0 {
@@ -211,7 +211,7 @@ func (p *peer) readFeedback() (err error) {
 	if err := p.repairReader.Send(parameters); err != nil {
 		return err
 	}
-	p.readers.Go(func() { p.link.read(p.repairReader, true) })
+	p.readers.Go(func() { p.read(p.repairReader, true) })
 	return nil
 }
 

@@ -143,7 +143,7 @@ func (p *player) run() {
 	}
 	if p.opened.Fired() {
 		p.sendQueued()
-		p.await(func() bool { return p.channel.Load().BufferedAmount() == 0 && p.stream.Idle(p) && p.link.idle() })
+		p.await(func() bool { return p.channel.Load().BufferedAmount() == 0 && p.stream.Idle(p) && p.idle() })
 	} else {
 		p.logFailure("session", p.session.Session())
 	}

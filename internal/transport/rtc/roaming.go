@@ -25,7 +25,7 @@ type roaming struct {
 
 // moved takes a check that has been authenticated. It reports whether it came
 // to the socket in use from another address, while the one in use is silent.
-func (r *roaming) moved(local, remote ice.Candidate) bool {
+func (r *roaming) moved(now time.Time, local, remote ice.Candidate) bool {
 	if !slices.Contains(r.remotes, remote) {
 		r.remotes = append(r.remotes[max(len(r.remotes)-maxRemotes, 0):], remote)
 	}
@@ -34,7 +34,7 @@ func (r *roaming) moved(local, remote ice.Candidate) bool {
 		return false
 	}
 	return !slices.ContainsFunc(r.remotes, func(other ice.Candidate) bool {
-		return same(pair.Remote, other) && time.Since(other.LastReceived()) < movedAfter
+		return same(pair.Remote, other) && now.Sub(other.LastReceived()) < movedAfter
 	})
 }
 

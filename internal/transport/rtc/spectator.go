@@ -99,6 +99,6 @@ func (s *spectator) run() {
 	select {
 	case <-s.lost.Done():
 	case <-s.stream.Ended():
-		s.await(s.link.idle)
+		s.await(s.idle)
 	}
 }

@@ -46,7 +46,7 @@ func virtually(t *testing.T, test func(*rig)) {
 		r.hub = stream.NewHub(stream.Config{MinBitrate: 1e5, StartBitrate: 1e6, MaxBitrate: 4e6, KeyframeInterval: time.Second / 2, MaxSpectators: 2},
 			stream.Options{Logger: slog.New(slog.DiscardHandler), Info: func() (*model.Info, bool) { return info, true }})
 		server := &http.Server{Handler: r, ReadHeaderTimeout: time.Second}
-		go server.Serve(r)
+		go func() { _ = server.Serve(r) }()
 		test(r)
 		r.hub.Close()
 		server.Close()
@@ -165,12 +165,12 @@ func (r *rig) dial(messages ...any) *client {
 	near, far := net.Pipe()
 	r.conns <- far
 	transport := &http.Transport{DialContext: func(context.Context, string, string) (net.Conn, error) { return near, nil }}
-	conn, _, err := websocket.Dial(context.Background(), "ws://pipe/", &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}})
+	conn, _, err := websocket.Dial(context.Background(), "ws://pipe/", &websocket.DialOptions{HTTPClient: &http.Client{Transport: transport}}) //nolint:bodyclose // the library owns it
 	if err != nil {
 		r.t.Fatal(err)
 	}
 	c := &client{Conn: conn, got: map[Kind][]received{}}
-	r.t.Cleanup(func() { c.CloseNow() })
+	r.t.Cleanup(func() { _ = c.CloseNow() })
 	go c.listen()
 	for _, message := range messages {
 		c.send(message)
