@@ -34,7 +34,7 @@ class Model(worldtick.Model):
     def reset(self, start):
         if start.text("sum") == "crash":
             os._exit(1)
-        if start.text("sum") != str(zlib.crc32(start.file("image").data)):
+        if start.text("sum") and start.text("sum") != str(zlib.crc32(start.file("image").data)):
             raise ValueError("this is not the visitor's upload")
         print("playing on card", os.environ.get("CUDA_VISIBLE_DEVICES"), flush=True)
         return Noise()
