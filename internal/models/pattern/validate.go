@@ -139,6 +139,6 @@ func (o *Options) checkSteps(c *checker) {
 		c.require(fault.Step >= 0, key+".step", "is %d; steps count from 0", fault.Step)
 		c.duration(key+".stall", fault.Stall)
 		c.require(!fault.Fatal || fault.Error != "", key+".fatal", "needs an error to go with it")
-		c.require(fault != Fault{Step: fault.Step, In: fault.In}, key, "does nothing; give it an error, a panic, a stall or empty")
+		c.require(fault != Fault{Step: fault.Step, In: fault.In}, key, "does nothing; give it an error, a panic, a stall, empty or garbled")
 	}
 }

@@ -37,6 +37,8 @@ type Fault struct {
 	Stall time.Duration `yaml:"stall"`
 	// Empty makes the step return no frames.
 	Empty bool `yaml:"empty"`
+	// Garbled makes it hand over a tensor that is not video.
+	Garbled bool `yaml:"garbled"`
 }
 
 // Call is one of those that a Fault can spoil.
@@ -87,11 +89,12 @@ func mergeFaults(faults []Fault) map[occasion]Fault {
 		}
 		earlier := merged[when]
 		merged[when] = Fault{
-			Error: cmp.Or(earlier.Error, fault.Error),
-			Fatal: earlier.Fatal || fault.Fatal,
-			Panic: cmp.Or(earlier.Panic, fault.Panic),
-			Stall: earlier.Stall + fault.Stall,
-			Empty: earlier.Empty || fault.Empty,
+			Error:   cmp.Or(earlier.Error, fault.Error),
+			Fatal:   earlier.Fatal || fault.Fatal,
+			Panic:   cmp.Or(earlier.Panic, fault.Panic),
+			Stall:   earlier.Stall + fault.Stall,
+			Empty:   earlier.Empty || fault.Empty,
+			Garbled: earlier.Garbled || fault.Garbled,
 		}
 	}
 	return merged

@@ -7,6 +7,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/internal/host"
 )
 
@@ -60,7 +61,7 @@ func (t *turn) paceEarlyFrames(ctx context.Context, began time.Time, took time.D
 			release(&chunk)
 			return err
 		}
-		return emit(chunk)
+		return emit(t.garble(chunk))
 	}
 }
 
@@ -122,7 +123,14 @@ func (t *turn) finish(chunk model.Chunk, err, cut error) (model.Chunk, error) {
 		release(&chunk)
 		return model.Chunk{Fields: chunk.Fields, Stages: chunk.Stages}, nil
 	}
-	return chunk, nil
+	return t.garble(chunk), nil
+}
+
+func (t *turn) garble(chunk model.Chunk) model.Chunk {
+	if t.fault.Garbled {
+		chunk.Frames, chunk.Tensor = nil, tensor.Tensor{DType: tensor.Uint8, Shape: []int{1}, Data: []byte{0}}
+	}
+	return chunk
 }
 
 func (r *rollout) AfterFrames(ctx context.Context) error {

@@ -38,6 +38,7 @@ const (
 	Progress       = "progress"
 	Protocol       = spec.Protocol
 	Turns          = "turns"
+	Figures        = "figures"
 	Sound          = "sound"
 	NoPanic        = "no-panic"
 	NoLeak         = "no-leak"

@@ -1,13 +1,11 @@
 package audit
 
 import (
-	"cmp"
 	"fmt"
 	"slices"
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
-	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/meter"
 	"github.com/worldtick/worldtick/internal/sim/spec"
@@ -47,6 +45,7 @@ type book struct {
 	generation int
 	// rollouts are by generation.
 	rollouts map[int]*rollout
+	perf     perfLedger
 	steps    stepLedger
 	frames   frameLedger
 }
@@ -74,6 +73,7 @@ func (a *Auditor) Observe(note *session.Note) {
 	if b.spec.Observe(note); !asked {
 		b.activeAt = b.loop.Now()
 	}
+	b.checkPerfLog(note)
 	b.enter(note)
 }
 
@@ -93,29 +93,6 @@ func (a *Auditor) open(note *session.Note) *book {
 	a.books[b.id], a.live = b, append(a.live, b)
 	a.world.Full = len(a.live) >= a.config.MaxSessions+a.config.MaxWaiting || a.hasLostAWorker()
 	return b
-}
-
-// checkClient applies what a new session's offer said of its client.
-func (b *book) checkClient() {
-	client := b.clients[b.client]
-	switch {
-	case client == nil:
-		return
-	case client.Seed == nil && b.config.Seed >= 0:
-		b.spec.Seed(uint64(b.config.Seed))
-	case client.Seed != nil && !slices.ContainsFunc(client.Script, func(line scenario.Action) bool { return line.Do == scenario.Offer }):
-		b.spec.Seed(*client.Seed) // A hand-written offer would not carry it.
-	}
-	b.visitor = cmp.Or(client.Visitor, client.Name)
-	held := 1
-	for _, other := range b.live {
-		if other.visitor == b.visitor && (other.connected || !b.world.Full) {
-			held++
-		}
-	}
-	if limit := b.config.MaxPerVisitor; limit > 0 && held > limit {
-		b.broke(Places, "is number %d of one visitor, and max_per_visitor is %d", held, limit)
-	}
 }
 
 func (b *book) broke(rule, format string, args ...any) {

@@ -134,6 +134,10 @@ func (r *rollout) handOver(chunk model.Chunk) model.Chunk {
 	a := r.book.Auditor
 	drawings, now := r.worker.oracle.Drawings(&chunk), a.loop.Now()
 	a.locked(func() {
+		if len(chunk.Tensor.Shape) == 1 { // which is no video
+			r.ruined, drawings = true, nil
+			r.book.failures++
+		}
 		r.unplayed = slices.Grow(r.unplayed, len(drawings))
 		for _, drawing := range drawings {
 			r.add(drawn{drawing, now, r.step.index, r.step.remade, r.step.frames})

@@ -26,7 +26,8 @@ func (a *Auditor) Sweep(status session.Status) {
 	case waiting > 0 && active < a.config.MaxSessions && a.allUp(status):
 		a.Broke(Places, "%d sessions are waiting while a place is free", waiting)
 	}
-	if remade, batches := a.sheet["rewinds"].Value, a.sheet["batches"].Value; status.ModelBusy > 0 && (float64(status.Rewinds) < remade || float64(status.Batches) < batches) {
+	// In full fidelity the status is that of /readyz, which has no phase and none of these counts.
+	if remade, batches := a.sheet["rewinds"].Value, a.sheet["batches"].Value; status.Phase != "" && (float64(status.Rewinds) < remade || float64(status.Batches) < batches) {
 		a.Broke(Turns, "the manager counts %d rewinds and %d batches, and there were %v and %v", status.Rewinds, status.Batches, remade, batches)
 	}
 	for _, w := range a.workers {

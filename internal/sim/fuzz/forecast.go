@@ -55,7 +55,7 @@ func forecastOf(world *scenario.Scenario) forecast {
 			fault = o.Faults[i]
 		}
 		f.attempts, f.stalled = f.attempts+1, f.stalled+fault.Stall
-		deadly := fault.Fatal || fault.Panic != "" || fault.Stall > world.Server.StepTimeout
+		deadly := fault.Fatal || fault.Garbled || fault.Panic != "" || fault.Stall > world.Server.StepTimeout
 		if !deadly && fault.Error == "" {
 			f.addChunk(o, fault.Empty)
 			failures = 0

@@ -53,7 +53,7 @@ func (s *swarm) model(o *pattern.Options, fidelity scenario.Fidelity) {
 		o.Cache.Chunk = min(o.Cache.Chunk, o.Cache.Sink+o.Cache.Window)
 	}
 	if s.on[finiteRollouts] {
-		o.Steps, o.FlushFrames, o.StayOpen = new(s.between(0, 12)), s.between(0, 5), s.coin()
+		o.Steps, o.FlushFrames, o.StayOpen = new(oneOf(s, s.between(0, 12), s.evenly(1, 3))), s.between(0, 5), s.coin() || s.on[livePrompts]
 	}
 	if s.on[extraWork] {
 		o.EarlyFrames, o.AutoStart = s.between(0, o.Frames), s.coin()
@@ -148,11 +148,14 @@ func (s *swarm) faults(p *plan) {
 	offer(stepErrors, func() pattern.Fault { return pattern.Fault{Error: "out of memory"} })
 	offer(emptyChunks, func() pattern.Fault { return pattern.Fault{Empty: true} })
 	offer(deadlyFaults, func() pattern.Fault {
+		if p.isPattern && s.seldom() {
+			return pattern.Fault{Garbled: true}
+		}
 		return oneOf(s, pattern.Fault{Panic: "index out of range"}, pattern.Fault{Error: "device lost", Fatal: true}, pattern.Fault{Stall: 31 * time.Second})
 	})
 	for step, left := s.between(0, 8), s.evenly(1, 5); left > 0 && len(menu) > 0; left-- {
 		fault := oneOf(s, menu...)()
-		if fault.Step = step; s.on[callFaults] && p.isPattern && s.coin() {
+		if fault.Step = step; s.on[callFaults] && p.isPattern && !fault.Garbled && s.coin() {
 			s.moveFault(&fault)
 		}
 		p.world.Model.Faults = append(p.world.Model.Faults, fault)

@@ -66,6 +66,9 @@ func (s *swarm) rules(p *plan) {
 	if s.on[unevenSteps] {
 		server.PlayoutMargin = oneOf(s, server.PlayoutMargin, 0, 0.5, 2)
 	}
+	if s.on[extraWork] {
+		server.PerfLogEvery = s.evenly(0, 3)
+	}
 	if s.on[lateTimers] {
 		server.TimerLateness = oneOf(s, 40*time.Microsecond, s.span(ms, 15*ms), s.span(ms, 15*ms), s.span(15*ms, 150*ms))
 	}

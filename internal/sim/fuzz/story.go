@@ -168,7 +168,7 @@ func (s *story) leave(how scenario.Verb) {
 
 func (s *story) strayOffer() {
 	s.add(oneOf(s.swarm,
-		scenario.Action{Do: scenario.Abandon},
+		s.repeated(scenario.Action{Do: scenario.Abandon}, 300*ms, 5),
 		scenario.Action{Do: scenario.Offer, Body: oneOf(s.swarm, "not an offer", `{"type":"offer","sdp":"v=0"}`, `{"type":"answer"}`, "")},
 		scenario.Action{Do: scenario.Offer, Body: "{}", Bytes: 300_000},
 		scenario.Action{Do: scenario.Connect, Inputs: map[string]string{"unheard-of": "1"}},

@@ -13,6 +13,8 @@ const (
 	recoveryTime = 6 * time.Second
 	// The encoder uses half a bit a pixel, or smallBitrate if that is more. The server allows maxBitrate.
 	bitsPerPixel, smallBitrate, maxBitrate = 0.5, 128_000, 8_000_000
+	// startBitrate is what the server first takes a link to carry.
+	startBitrate = 2_000_000
 	// packetBits are the headers of one packet, and soundBitrate is more than sound takes with its own.
 	packetBits, soundBitrate = 8 * 80, 160_000
 )

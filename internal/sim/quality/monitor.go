@@ -29,6 +29,7 @@ const (
 // Monitor watches one run in full fidelity. It is safe for concurrent use.
 type Monitor struct {
 	loop       *loop.Loop
+	server     linkReader
 	audit      *audit.Auditor
 	on         bool
 	encodeTime time.Duration
@@ -73,6 +74,7 @@ func (m *Monitor) Watch(server stack.Stack) stack.Stack {
 	if !m.on {
 		return server
 	}
+	m.server, _ = server.(linkReader)
 	return watchedStack{server, m}
 }
 

@@ -208,5 +208,7 @@ func (v *viewer) checkStretch(p *path, t *tally, seconds float64) {
 		v.broke(Repairs, "was sent %d repairs, and asked for %d", t.repairs, t.asked)
 	case t.packets > 0 && (t.reports < int(seconds)/2 || t.reports > 2*int(seconds)+2):
 		v.broke(Repairs, "was sent %d sender reports in %.0f s", t.reports, seconds)
+	default:
+		v.checkStats(p, bitrate)
 	}
 }

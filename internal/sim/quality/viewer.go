@@ -30,7 +30,8 @@ type viewer struct {
 	pixels     int
 	fps, sound float64
 
-	// feed is set by the answer.
+	// session and feed are set by the answer.
+	session                                 int
 	feed                                    *feed
 	dialedAt, answeredAt, openedAt, endedAt time.Duration
 	// dismissed is set by "closed", and saidGoodbye by a hang-up that the server can notice.
@@ -68,7 +69,7 @@ func (v *viewer) answered(answer stack.Answer) {
 		return
 	}
 	v.feed, v.answeredAt, v.viewers = v.Monitor.feed(answer.Session), v.loop.Now(), append(v.viewers, v)
-	if v.watching {
+	if v.session = answer.Session; v.watching {
 		v.feed.wantedAt = forever // its requests are rationed, and may be answered long after
 	} else {
 		v.feed.offered = v

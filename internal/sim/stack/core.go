@@ -67,9 +67,7 @@ func (s *core) admit(request session.Request) (*session.Conn, Answer) {
 	case err == nil:
 		return conn, Answer{Session: conn.Session(), ResumeToken: conn.ResumeToken(), PlaceToken: conn.PlaceToken()}
 	case errors.Is(err, session.ErrFull):
-		if status := s.Status(); status.Active < status.Places && status.WorkersReady == status.Workers {
-			s.audit.Broke(audit.Places, "%s was refused while a place was free", request.Label)
-		}
+		s.audit.Refused(request.Label, s.Status())
 		return nil, Answer{Refusal: reply.Full}
 	case errors.Is(err, session.ErrUnknownResume):
 		return nil, Answer{Refusal: reply.UnknownResume}

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/protocol"
+	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/outcome"

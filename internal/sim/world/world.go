@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
-	"log/slog"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -123,7 +122,7 @@ func (w *world) startServer() error {
 		Loop: w.loop, Audit: w.audit, Packet: w.notePacket, EncodeTime: w.Scenario.Server.EncodeTime,
 		Options: session.Options{
 			Config: w.Scenario.Server.Config, Model: lone, Models: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
-			Random: rand.NewChaCha8(secrets), Logger: slog.New(slog.DiscardHandler),
+			Random: rand.NewChaCha8(secrets), Logger: w.audit.Logger(),
 			Observers: append([]session.Observer{w.audit.Observe, w.floors.Observe, w.observeFrames}, w.outputs.observers()...),
 		},
 	})
