@@ -113,7 +113,7 @@ func (c *Config) readOffer(r *http.Request, body io.Reader, into *offer) error {
 	}
 	for {
 		part, err := parts.NextPart()
-		if err == io.EOF { //nolint:errorlint // A wrapped EOF is a body that was cut off.
+		if err == io.EOF { // A wrapped EOF is a body that was cut off.
 			return nil
 		}
 		if err != nil {

@@ -51,7 +51,7 @@ type claims struct {
 // Sign returns the ticket as text.
 func (t *Ticket) Sign(token string) (string, error) {
 	c := claims{Version: version, Scope: "play", Session: t.Session, TimeLimit: t.TimeLimit.Seconds()}
-	c.ID, c.Subject, c.Audience = rand.Text(), t.Visitor, jwt.ClaimStrings{audience}
+	c.ID, c.Subject, c.Audience = rand.Text(), t.Visitor, jwt.ClaimStrings{audience} //nolint:forbidigo // The server never signs.
 	// A JWT counts whole seconds. Rounding down could end a short ticket at once.
 	c.ExpiresAt = jwt.NewNumericDate(t.Expires.Add(time.Second - 1))
 	if t.Watch {

@@ -147,7 +147,7 @@ func TestMemoryAtEveryLimit(t *testing.T) {
 		viewers = append(viewers, v)
 	}
 	for _, v := range viewers {
-		defer v.conn.CloseNow() //nolint:errcheck
+		defer v.conn.CloseNow() //nolint:errcheck // The test is over.
 		unfinished, _ := v.conn.Writer(ctx, websocket.MessageText)
 		_, _ = unfinished.Write([]byte(strings.Repeat(" ", 250<<10)))
 	}

@@ -20,7 +20,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/pion/webrtc/v4"
+	"github.com/pion/webrtc/v4" //nolint:depguard // It makes a client's offer.
 	"github.com/prometheus/procfs"
 	"golang.org/x/sys/unix"
 
