@@ -209,14 +209,18 @@ func (p *planCommand) report(command *cobra.Command, answer *plan.Answer) error 
 		write, notes = answer.WriteJSON, command.ErrOrStderr()
 	}
 	page, settings := filepath.Join(p.out, planPage), filepath.Join(p.out, planSettings)
-	if err := errors.Join(write(command.OutOrStdout()), os.MkdirAll(p.out, 0o755), saveResults(page, answer.WritePage)); err != nil {
+	unsaved := errors.Join(os.MkdirAll(p.out, 0o755), saveResults(page, answer.WritePage))
+	if answer.Best != nil {
+		unsaved = errors.Join(unsaved, saveResults(settings, answer.WriteSettings))
+	} else {
+		_ = os.Remove(settings) // those of an earlier plan would pass for this one's
+	}
+	if err := errors.Join(write(command.OutOrStdout()), unsaved); err != nil {
 		return err
 	}
-	fmt.Fprintln(notes, "\nPlots:   ", page)
-	if answer.Best == nil {
-		_ = os.Remove(settings) // those of an earlier plan would pass for this one's
+	if fmt.Fprintln(notes, "\nPlots:   ", page); answer.Best == nil {
 		return cli.ErrReported
 	}
-	fmt.Fprintln(notes, "Settings: worldtick serve --config", settings)
-	return saveResults(settings, answer.WriteSettings)
+	_, err := fmt.Fprintln(notes, "Settings: worldtick serve --config", settings)
+	return err
 }
