@@ -68,8 +68,8 @@ func (a *answers) Readied(answer host.Readied) {
 	}
 }
 
-func (a *answers) Invite(remake bool) bool {
-	return a.runner.inbox.Post(letter{event: invited{remake}, holds: a.lane})
+func (a *answers) Invite(to host.Invitation) bool {
+	return a.runner.inbox.Post(letter{event: invited{to}, holds: a.lane})
 }
 
 func (a *answers) begin(batch host.Batch) conversion {

@@ -42,7 +42,8 @@
 // then closes the session, or rests until the next prompt if the model stays open.
 //
 // The worker's scheduler may invite a ready session to step early, to join a
-// batch, or to remake its latest chunk in spare time. A remake goes through
+// batch or make room for another, or to remake its latest chunk in spare time.
+// A remake goes through
 // stepping and finishing too, and its frames replace queued ones.
 //
 // A reset begins a new generation at empty, from any phase. A call that is under

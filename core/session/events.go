@@ -5,6 +5,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
+	"github.com/worldtick/worldtick/internal/host"
 	"github.com/worldtick/worldtick/internal/protocol"
 )
 
@@ -69,8 +70,7 @@ type (
 		after time.Duration
 		err   error
 	}
-	// invited asks for the next step now, or offers spare time for a remake.
-	invited struct{ remake bool }
+	invited struct{ to host.Invitation }
 )
 
 type effectKind int

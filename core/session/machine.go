@@ -11,6 +11,7 @@ import (
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/base/mark"
+	"github.com/worldtick/worldtick/internal/host"
 	"github.com/worldtick/worldtick/internal/protocol"
 )
 
@@ -149,10 +150,10 @@ func (m *machine) apply(e event) {
 	case readied:
 		m.onReadied(e)
 	case invited:
-		if e.remake {
+		if e.to == host.ToRemake {
 			m.beginRemake()
-		} else {
-			m.joinBatch()
+		} else if e.to == host.ToStep {
+			m.stepEarly()
 		}
 	}
 }

@@ -106,7 +106,8 @@ type Note struct {
 	Frames   int
 	// Lag is how long after its window's end a step began.
 	Lag time.Duration
-	// Early is how far its window was moved back to join a batch. It may then overlap the previous one.
+	// Early is how far its window was moved back, to join a batch or to leave the
+	// worker free for another session. It may then overlap the previous one.
 	Early time.Duration
 	// Together counts the steps that were made in the same call, this one included.
 	Together int

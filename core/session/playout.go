@@ -50,6 +50,14 @@ func (p *playout) depth() int { return min(len(p.frames), p.capacity) }
 
 func (p *playout) overflowing() bool { return len(p.frames) > p.capacity }
 
+// roomAt returns when the queue stops overflowing, or 0 if it does not overflow.
+func (p *playout) roomAt() time.Duration {
+	if !p.overflowing() {
+		return 0
+	}
+	return p.slot(len(p.frames) - p.capacity - 1)
+}
+
 func (p *playout) push(now time.Duration, frame queuedFrame) {
 	if len(p.frames) == 0 && p.slot(0) < now {
 		if p.played > 0 {

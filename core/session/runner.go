@@ -143,11 +143,7 @@ func (r *runner) handle(e event) {
 	if r.answers == nil || r.machine.closed {
 		return
 	}
-	var outlook host.Outlook
-	if due := r.machine.nextStepAt(); due != never {
-		outlook.Due = r.origin.Add(due)
-	}
-	if _, outlook.Remake = r.machine.remakePlan(); outlook != r.outlook {
+	if outlook := r.machine.outlook(r.origin); outlook != r.outlook {
 		r.outlook = outlook
 		r.answers.lane.Expect(outlook)
 	}

@@ -233,6 +233,36 @@ func TestBatchesCarrySixPlayersAndOneFailureEndsOnlyItsOwn(t *testing.T) {
 	}
 }
 
+func TestABusyWorkerKeepsEveryoneSmoothOnceTheyHaveStarted(t *testing.T) {
+	for name, c := range map[string]struct {
+		players   int
+		batchTime time.Duration
+	}{"two in turn": {2, 0}, "four in one batch": {4, 102 * ms}} {
+		for _, apart := range []time.Duration{0, 90 * ms, 247 * ms, 618 * ms} {
+			synctest.Test(t, func(t *testing.T) {
+				m := newLamp(16, 12, 306*ms)
+				if m.batchTime = c.batchTime; c.batchTime > 0 {
+					m.info.MaxBatch = 0
+				}
+				r := serve(t, m, func(config *session.Config) { config.MaxSessions = c.players })
+				var screens []*screen
+				for range c.players {
+					screens = append(screens, r.watch())
+					pass(apart)
+				}
+				pass(10 * time.Second)
+				began := time.Now()
+				pass(50 * time.Second)
+				for i, s := range screens {
+					if fps, gap := s.since(began); gap > 63*ms {
+						t.Errorf("%s, %v apart: player %d has %.1f fps and a gap of %v", name, apart, i+1, fps, gap)
+					}
+				}
+			})
+		}
+	}
+}
+
 func TestAWholeBatchsErrorGoesOnlyToTheLog(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		m := newLamp(30, 1, 20*ms)

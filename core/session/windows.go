@@ -6,13 +6,14 @@ import (
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/base/mark"
+	"github.com/worldtick/worldtick/internal/host"
 	"github.com/worldtick/worldtick/internal/protocol"
 )
 
 var (
 	markJump       = mark.New("session: the clock jumps over a stall")
 	markDrainDelay = mark.New("session: a step waits for the queue, so delay drains")
-	markEarly      = mark.New("session: a step begins early, to join a batch")
+	markEarly      = mark.New("session: a step begins early, at the scheduler's request")
 )
 
 func (m *machine) stepDue() time.Duration {
@@ -22,17 +23,29 @@ func (m *machine) stepDue() time.Duration {
 	return m.planned.End()
 }
 
-// nextStepAt is stepDue, or a forecast of it while a full queue holds the plan back.
+// nextStepAt is stepDue, or what that will be once a full queue has room.
 func (m *machine) nextStepAt() time.Duration {
-	if m.phase == phaseReady && m.planned == nil && m.wanted && m.link == linkOpen {
-		return m.neededAt()
+	if m.phase != phaseReady || m.planned != nil || !m.wanted || m.link != linkOpen {
+		return m.stepDue()
 	}
-	return m.stepDue()
+	at := max(m.playout.roomAt(), m.now)
+	window, _ := m.nextWindow(at)
+	return max(window.End(), at)
 }
 
-// neededAt returns when a step must begin, for its frames to follow the queue's.
-func (m *machine) neededAt() time.Duration {
-	return m.playout.end() - m.leads.estimate(m.config.PlayoutMargin, m.stall())
+// outlook tells the worker's scheduler what is coming.
+func (m *machine) outlook(origin time.Time) host.Outlook {
+	due := m.nextStepAt()
+	if due == never {
+		return host.Outlook{}
+	}
+	took := m.stepTimes.estimate(m.config.PlayoutMargin, m.stall())
+	outlook := host.Outlook{Due: origin.Add(due), Latest: origin.Add(max(due, m.playout.end()-took)), Step: took + m.attempt.after}
+	if m.playout.overflowing() {
+		outlook.Earliest = origin.Add(m.playout.roomAt())
+	}
+	_, outlook.Remake = m.remakePlan()
+	return outlook
 }
 
 // stall is how much longer than usual a step must take to count as an accident.
@@ -40,11 +53,20 @@ func (m *machine) stall() time.Duration { return m.info.Rate.Duration(int64(m.sh
 
 // planWindow chooses the next window. Its step starts when it ends.
 func (m *machine) planWindow() {
-	var window input.Window
+	window, skipped := m.nextWindow(m.now)
+	if skipped > 0 {
+		markDrainDelay.Hit()
+		m.note(Note{Kind: Skipped, Took: skipped})
+	}
+	m.planned = &window
+}
+
+// nextWindow returns the window that a plan made at some instant has, and the input time that it skips.
+func (m *machine) nextWindow(now time.Duration) (window input.Window, skipped time.Duration) {
 	switch previous := m.attempt; {
 	case m.attempts == 0:
 		// The player has seen nothing to react to, so there is nothing to wait for.
-		window = m.windowEnding(m.now)
+		window = m.windowEnding(now)
 	case m.attempts == 1:
 		// Back-dated, so that the second chunk follows the first with no gap.
 		frames := max(previous.made, previous.queued)
@@ -59,12 +81,11 @@ func (m *machine) planWindow() {
 	}
 	// Starting earlier than the queue needs would only age the input. Less than
 	// a quarter of a frame is left alone, or every wobble would skip some input.
-	needed := m.neededAt()
-	if m.attempts > 0 && needed > m.now && needed > window.End()+m.info.Rate.Duration(1)/4 {
-		markDrainDelay.Hit()
-		window = m.skipTo(needed, window)
+	needed := m.playout.end() - m.leads.estimate(m.config.PlayoutMargin, m.stall())
+	if m.attempts > 0 && needed > now && needed > window.End()+m.info.Rate.Duration(1)/4 {
+		return m.windowEnding(needed), needed - window.End()
 	}
-	m.planned = &window
+	return window, 0
 }
 
 func (m *machine) windowEnding(end time.Duration) input.Window {
@@ -72,13 +93,8 @@ func (m *machine) windowEnding(end time.Duration) input.Window {
 	return input.Window{Origin: end, Rate: m.shape.InputRate, First: -int64(frames), Frames: frames}
 }
 
-func (m *machine) skipTo(end time.Duration, window input.Window) input.Window {
-	m.note(Note{Kind: Skipped, Took: end - window.End()})
-	return m.windowEnding(end)
-}
-
-// joinBatch begins the planned step now, on a window that ends now.
-func (m *machine) joinBatch() {
+// stepEarly begins the planned step now, on a window that ends now.
+func (m *machine) stepEarly() {
 	if due := m.stepDue(); due != never && (m.attempts == 0 || m.attempt.sample.Window.End() < m.now) {
 		markEarly.Hit()
 		m.planned = new(m.windowEnding(m.now))
@@ -91,7 +107,8 @@ func (m *machine) beginStep(early time.Duration) {
 	m.planned = nil
 	if m.now-window.End() > window.End()-window.Start() {
 		markJump.Hit()
-		window = m.skipTo(m.now, window)
+		m.note(Note{Kind: Skipped, Took: m.now - window.End()})
+		window = m.windowEnding(m.now)
 	}
 	sample, arrivals, err := m.input.Sample(window)
 	if err != nil {

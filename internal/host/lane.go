@@ -20,10 +20,20 @@ type Listener interface {
 	Made(Batch) error
 	Stepped(Stepped)
 	Readied(Readied)
-	// Invite asks for the step or the remake of the lane's Outlook now. If it
-	// returns true, the lane is held until its Release. It must not block or call the lane.
-	Invite(remake bool) bool
+	// Invite asks for something now. If it returns true, the lane is held until
+	// its Release. It must not block or call the lane.
+	Invite(Invitation) bool
 }
+
+// Invitation is what the scheduler asks of a lane's caller, who may decline.
+type Invitation int
+
+// The invitations: to bring its Outlook up to date, or to ask for the step or the remake in it.
+const (
+	ToCatchUp Invitation = iota
+	ToStep
+	ToRemake
+)
 
 // Started answers a start.
 type Started struct {

@@ -187,7 +187,7 @@ type answers struct {
 
 func (a *answers) Started(started Started) { signal(a.started, started) }
 func (a *answers) Readied(readied Readied) { signal(a.readied, readied) }
-func (a *answers) Invite(bool) bool        { return false }
+func (a *answers) Invite(Invitation) bool  { return false }
 
 func (a *answers) Made(batch Batch) error {
 	defer batch.Discard()

@@ -22,16 +22,7 @@ var (
 	markOvertake      = mark.New("host: a request goes ahead of an older one")
 	markBatch         = mark.New("host: steps go in one batch")
 	markResetDeferred = mark.New("host: a reset waits for spare time")
-	markNoSpareTime   = mark.New("host: a remake would delay another session")
 )
-
-// Outlook is what a lane's caller expects to ask for.
-type Outlook struct {
-	// Due is when its next step will come, or zero if none is planned.
-	Due time.Time
-	// Remake is how long a remake would take, if it wants one now.
-	Remake time.Duration
-}
 
 // Usage counts what a Host has done.
 type Usage struct {
@@ -44,6 +35,8 @@ type Usage struct {
 type standing struct {
 	id      int
 	outlook Outlook
+	// asked means that it has been invited ahead on this outlook.
+	asked   bool
 	request *request
 	// served is the lane's virtual time, for start-time fair queuing.
 	served time.Duration
@@ -67,11 +60,12 @@ type scheduler struct {
 	turnBegan time.Time
 	// invited is set once the coming turn has asked for the steps that are due.
 	invited bool
-	// stepTook is the length of the latest turn of steps.
-	stepTook time.Duration
-	served   time.Duration
-	wake     *clock.Timer
-	usage    Usage
+	// stepTook is the longer of the latest two turns of steps, and lastTook the latest.
+	stepTook, lastTook time.Duration
+	served             time.Duration
+	wakeAt             time.Time
+	timer              *clock.Timer
+	usage              Usage
 }
 
 // Usage returns what the host has done so far.
@@ -87,7 +81,9 @@ func (h *Host) Usage() Usage {
 }
 
 // Expect tells the scheduler what is coming, for batches and spare time.
-func (l *Lane) Expect(outlook Outlook) { l.host.scheduler.change(func() { l.outlook = outlook }) }
+func (l *Lane) Expect(outlook Outlook) {
+	l.host.scheduler.change(func() { l.outlook, l.asked = outlook, false })
+}
 
 // Hold keeps the scheduler from choosing a turn until Release.
 func (l *Lane) Hold() { l.host.scheduler.change(func() { l.host.scheduler.holds++ }) }
@@ -136,11 +132,16 @@ func (s *scheduler) choose() []*request {
 	if !s.turnBegan.IsZero() || s.holds > 0 {
 		return nil
 	}
+	defer s.setTimer()
 	now := s.clock.Now()
+	if s.awaitsOutlooks(now) {
+		return nil
+	}
 	ready := s.ready(now)
 	if len(ready) == 0 {
-		s.invited = false
-		s.inviteRemake(now)
+		if s.invited = false; !s.inviteAhead(now) {
+			s.inviteRemake(now)
+		}
 		return nil
 	}
 	if !s.invited {
@@ -172,73 +173,37 @@ func (r *request) batchable() bool { return r.step != nil && !r.remake }
 
 func (l *Lane) maxBatch() int { return MaxBatch(l.host.Model, l.info) }
 
-// ready returns the requests that may run now, and sets the timer for those that may not.
+// ready returns the requests that may run now.
 func (s *scheduler) ready(now time.Time) (ready []*request) {
-	var wakeAt time.Time
 	for _, l := range s.lanes {
 		switch r := l.request; {
 		case r == nil:
-		case r.start == nil || !now.Before(l.startAfter) || s.hasSpare(now, l, l.startTook):
+		case r.start == nil || !now.Before(l.startAfter) || s.hasSpare(now, l.startTook):
 			ready = append(ready, r)
-		case wakeAt.IsZero() || l.startAfter.Before(wakeAt):
+		default:
 			markResetDeferred.Hit()
-			wakeAt = l.startAfter
+			s.wakeBy(l.startAfter)
 		}
-	}
-	if s.wake != nil {
-		s.wake.Stop()
-	}
-	if s.wake = nil; !wakeAt.IsZero() {
-		s.wake = s.clock.AfterFunc(wakeAt.Sub(now), func() { s.change(func() {}) })
 	}
 	return ready
 }
 
-// hasSpare reports whether a lane can have the worker for that long before any other's step.
-func (s *scheduler) hasSpare(now time.Time, lane *Lane, length time.Duration) bool {
-	return !slices.ContainsFunc(s.lanes, func(other *Lane) bool {
-		due := other.outlook.Due
-		return other != lane && (other.request != nil && other.request.step != nil || !due.IsZero() && due.Before(now.Add(length)))
-	})
-}
-
-// inviteSteps asks for the steps that are due. For a batch it also asks for
-// those that would come due during it, and have to wait.
-func (s *scheduler) inviteSteps(now time.Time, ready []*request) {
-	steps := 0
-	for _, r := range ready {
-		if r.batchable() {
-			steps++
-		}
-	}
-	coming := slices.DeleteFunc(slices.Clone(s.lanes), func(l *Lane) bool {
-		return l.request != nil || l.outlook.Due.IsZero() || l.outlook.Due.After(now.Add(s.stepTook))
-	})
-	slices.SortStableFunc(coming, func(a, b *Lane) int { return a.outlook.Due.Compare(b.outlook.Due) })
-	for _, l := range coming {
-		joins := steps > 0 && steps < l.maxBatch()
-		if (joins || !l.outlook.Due.After(now)) && l.listener.Invite(false) {
-			s.holds++
-			steps++
-		}
+// wakeBy makes the scheduler choose again by then.
+func (s *scheduler) wakeBy(at time.Time) {
+	if s.wakeAt.IsZero() || at.Before(s.wakeAt) {
+		s.wakeAt = at
 	}
 }
 
-// inviteRemake gives spare time to the least served of those who can use it.
-func (s *scheduler) inviteRemake(now time.Time) {
-	var chosen *Lane
-	for _, l := range s.lanes {
-		switch {
-		case l.outlook.Remake == 0 || chosen != nil && chosen.served <= l.served:
-		case s.hasSpare(now, l, l.outlook.Remake):
-			chosen = l
-		default:
-			markNoSpareTime.Hit()
-		}
+// setTimer follows wakeAt, which each choice sets afresh.
+func (s *scheduler) setTimer() {
+	if s.timer != nil {
+		s.timer.Stop()
 	}
-	if chosen != nil && chosen.listener.Invite(true) {
-		s.holds++
+	if s.timer = nil; !s.wakeAt.IsZero() {
+		s.timer = s.clock.AfterFunc(s.clock.Until(s.wakeAt), func() { s.change(func() {}) })
 	}
+	s.wakeAt = time.Time{}
 }
 
 func (s *scheduler) beginTurn(now time.Time, turn []*request) {
@@ -264,7 +229,7 @@ func (s *scheduler) endTurn(turn []*request) {
 	}
 	switch first := turn[0]; {
 	case first.batchable():
-		s.stepTook = took
+		s.stepTook, s.lastTook = max(took, s.lastTook), took
 	case first.start != nil && first.start.Generation > 0:
 		var heldUp time.Duration
 		for _, other := range s.lanes {

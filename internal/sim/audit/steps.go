@@ -100,8 +100,8 @@ func (b *book) checkWindow(note *session.Note, r *rollout) {
 		b.broke(Windows, "sampled a window %v before its end", -age)
 	case age > window.End()-window.Start():
 		b.broke(Windows, "sampled a window that ended %v ago, more than its own length; the clock must jump", age)
-	case b.steps.attempts < 2 || note.Early > 0 && b.info.MaxBatch > 1:
-		// The first two windows are back-dated, and so is one that joins a batch.
+	case b.steps.attempts < 2 || note.Early > 0 && b.config.MaxSessions > 1:
+		// The first two windows are back-dated, and so is one that the scheduler moves for another session.
 	case window.Start() < previous.End() || window.Start() > previous.End() && !b.steps.skipped:
 		b.broke(Windows, "began a window %v from the end of the one before", window.Start()-previous.End())
 	}

@@ -23,7 +23,7 @@ var aims = []aim{
 	{"session: offers keep coming and none connects", []kind{resuming, reloads, slowLinks, tightLimits}, false},
 	{"manager: an offer that has not connected gives way", []kind{greedyVisitors, strayOffers, crowds}, false},
 	{"host: a remake would delay another session", []kind{rewinding, crowds, stuckKeys}, false},
-	{"session: a step begins early, to join a batch", []kind{batches, crowds, manyWorkers}, false},
+	{"session: a step begins early, at the scheduler's request", []kind{batches, crowds, manyWorkers}, false},
 	{"host: a reset waits for spare time", []kind{resets, crowds, extraWork}, false},
 	{"rtc: a frame was dropped for a congested link", []kind{longPlay, slowLinks}, true},
 	{"rtc: repairs were given up for a keyframe", []kind{longPlay, blackouts, lossyLinks}, true},
