@@ -13,6 +13,7 @@ import (
 	"github.com/coder/websocket"
 	"golang.org/x/sync/errgroup"
 
+	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/testkit/live"
 )
 
@@ -77,7 +78,7 @@ func TestALaunch(t *testing.T) {
 			v.send(ctx, fields{"type": "reset", "inputs": fields{"sum": "crash"}})
 			got, err = v.await(ctx, "closed")
 		}
-		if got.Reason == "model_failed" && v.number > crasher-2*s.sessions && v.number < crasher+2*s.sessions {
+		if got.Reason == "model_failed" && v.complaint == model.ErrLost.Error() {
 			lost.Add(1)
 			return nil
 		}

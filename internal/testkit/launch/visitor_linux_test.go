@@ -29,6 +29,8 @@ type visitor struct {
 	place  string
 	// position is the first that the server gave. No later one may be further back.
 	position int
+	// complaint is the latest error message.
+	complaint string
 }
 
 // upload is a file of the largest size, which no other visitor has.
@@ -65,7 +67,6 @@ func (v *visitor) send(ctx context.Context, message fields) {
 
 // await reads on to a message of a type. It acknowledges frames and probes on the way.
 func (v *visitor) await(ctx context.Context, kind string) (message, error) {
-	var complaint string
 	for {
 		form, data, err := v.conn.Read(ctx)
 		if err != nil {
@@ -87,9 +88,9 @@ func (v *visitor) await(ctx context.Context, kind string) (message, error) {
 		case kind:
 			return got, nil
 		case "error":
-			complaint = got.Message
+			v.complaint = got.Message
 		case "refused", "closed":
-			return got, fmt.Errorf("visitor %d, waiting for %s, got %s %s", v.number, kind, data, complaint)
+			return got, fmt.Errorf("visitor %d, waiting for %s, got %s %s", v.number, kind, data, v.complaint)
 		}
 	}
 }
