@@ -63,7 +63,7 @@ export class Client extends EventTarget {
   async #run(watch, replica) {
     const { seed = 0 } = this.server;
     while (seed >>> 0 !== seed) await this.#visit.ask("failed", "bad_seed", "The seed must be a whole number from 0 to 4294967295.");
-    const config = await this.#visit.whenReady();
+    const config = await this.#visit.whenReady(watch === null && this.#player.hasPlace());
     if (watch === null && config?.may_play !== false) return this.#player.run(config);
     this.store.update({ isSpectator: true });
     this.#spectator = new Spectator(this.#visit, watch ?? "", replica);

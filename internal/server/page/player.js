@@ -40,7 +40,7 @@ export class Player {
   async run(config) {
     const visit = this.#visit;
     addEventListener("pagehide", () => this.#unload(), { signal: visit.parts.signal });
-    for (; config; config = await visit.whenReady()) {
+    for (; config; config = await visit.whenReady(this.hasPlace())) {
       if (config.model !== this.#model) this.#meet(config.model);
       try {
         await this.#afterEnding(await this.#play(config));
@@ -48,6 +48,11 @@ export class Player {
         await this.#afterRefusal(Refusal.of(error));
       }
     }
+  }
+
+  /** Whether the server may still know this tab, which may just have been reloaded. */
+  hasPlace() {
+    return Boolean(this.#model ? (this.#place ?? this.#formerPlace) : recall(this.#storageName())?.place);
   }
 
   /** Gives the place up for good. */
@@ -203,11 +208,11 @@ export class Player {
   async #afterRefusal({ code, message }) {
     const visit = this.#visit;
     if (visit.parts.signal.aborted) return;
+    // No spot was kept, so the next offer is a new visitor's, and a balancer may choose any server.
+    if (code === "full" || code === "not_ready") this.#formerPlace = null;
     if (code === "unknown_resume") {
       this.#loseSession();
     } else if (code === "full" || code === "visitor_limit") {
-      // No spot was kept, so a balancer may now choose any server.
-      this.#formerPlace = null;
       // Just after a reload, the place that is taken is this page's own.
       if (visit.retries > 0) this.#store.enter("busy", code, message);
       // An upload is not repeated until it stands a chance.

@@ -103,7 +103,10 @@ export class Session {
         store.enter("waiting");
         store.update({ position: message.position, waitSeconds: message.wait_s ?? null });
         break;
-      case "admitted": this.#start(); break;
+      case "admitted":
+        this.#visit.admitted();
+        this.#start();
+        break;
       case "time_limit":
         this.#endsAt = performance.now() + message.remaining_s * 1000;
         this.#countDown();

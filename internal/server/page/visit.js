@@ -40,8 +40,11 @@ export class Visit {
     this.server = parts.server;
   }
 
-  /** @returns {Promise<ReadyConfig | null>} once the server can take an offer; null when the visit is over */
-  async whenReady() {
+  /**
+   * @param {boolean} hasPlace the line outlives a restart, so one who stood in it need not wait for the model
+   * @returns {Promise<ReadyConfig | null>} once the server can take an offer; null when the visit is over
+   */
+  async whenReady(hasPlace = false) {
     const { store, server } = this;
     while (!this.parts.signal.aborted) {
       const config = await server.config().catch((error) => {
@@ -57,10 +60,17 @@ export class Visit {
         store.update({ config });
         if (model && config.phase === "ready") return { ...config, model };
         store.enter("loading", config.phase, config.detail);
+        if (model && hasPlace && config.phase === "restarting") return { ...config, model };
       }
       await sleep(pollMs);
     }
     return null;
+  }
+
+  /** One who came back to the line during a restart learns only now that the model is ready. */
+  admitted() {
+    const { config } = this.store.state;
+    if (config?.phase === "restarting") this.store.update({ config: { ...config, phase: "ready" } });
   }
 
   /** Nothing that was chosen for one model is kept for another. @param {Model | null} model */

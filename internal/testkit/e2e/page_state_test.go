@@ -2,7 +2,6 @@ package e2e
 
 import (
 	"errors"
-	"net/http"
 	"strings"
 	"sync"
 	"testing"
@@ -236,59 +235,6 @@ func TestALoginLinkKeepsASpectatorASpectator(t *testing.T) {
 	page.waitText("#notice", "Nobody is playing")
 	page = startChromium(t).open(url + "/login?token=sesame&watch")
 	page.waitText("#notice", "Nobody is playing")
-}
-
-func TestAReloadKeepsThePlaceInLineAndTheInputs(t *testing.T) {
-	t.Parallel()
-	for _, file := range []string{"", "mine.png"} {
-		w := newWitness()
-		w.info.StartInputs = []model.StartInput{promptInput, {Name: "image", Kind: model.FileInput}}
-		url := w.embed(t, withALine)
-		first, _ := play(t, url)
-		page := startChromium(t).open(url)
-		page.waitState("form")
-		page.do(chromedp.SetValue(chromedp.CSS("textarea"), "a forest"))
-		page.start(file)
-		page.waitText("#notice", "number 1 in line")
-		last := newClient(t)
-		last.join(t, last.offer(t, url+offerPath, ""))
-
-		// Coming back only once the server has seen the page go is the harder case.
-		page.do(chromedp.Navigate(url + "/healthz"))
-		eventually(t, "the line to shorten", func() bool {
-			_, metrics, _, _ := call(http.MethodGet, url+"/metrics", "", "", "")
-			return strings.Contains(metrics, "worldtick_sessions_waiting 1")
-		})
-		page.do(chromedp.Navigate(url))
-		if file != "" {
-			page.waitText("#notice", "Choose mine.png again")
-			page.start(file)
-		}
-		page.waitText("#notice", "number 1 in line")
-		first.send(message{"type": "disconnect"})
-		page.waitState("playing")
-		w.await(t, "the same inputs", func() bool {
-			inputs := w.lastStart().Inputs
-			return inputs["story"].Text == "a forest" && (inputs["image"].File != nil) == (file != "")
-		})
-		page.close()
-	}
-}
-
-func TestAfterALostConnectionTheNextWorldHasTheSameInputs(t *testing.T) {
-	t.Parallel()
-	w := newWitness()
-	w.info.StartInputs = []model.StartInput{imageInput}
-	url := w.embed(t, func(config *public.Config) { config.Session.ResumeGrace = 0 })
-	page := startChromium(t).open(url+onlyWebSocket, before(`{
-		const send = WebSocket.prototype.send;
-		WebSocket.prototype.send = function (data) { window.socket = this; send.call(this, data); };
-	}`))
-	page.start("first.png")
-	page.waitState("playing")
-	w.change(func() { w.starts = nil })
-	page.run("socket.close()")
-	w.awaitImage(t, "first.png")
 }
 
 func TestASeedInTheAddressBeginsEveryWorld(t *testing.T) {

@@ -25,6 +25,8 @@ type witness struct {
 	inner model.Model
 	// loaded, if set, holds Load back until it is closed.
 	loaded chan struct{}
+	// lost, if set, makes the server load the model again.
+	lost chan error
 	// gate holds steps back while it is locked.
 	gate sync.Mutex
 
@@ -47,6 +49,8 @@ func newWitness(keys ...string) *witness {
 
 func (w *witness) Close() error { return nil }
 
+func (w *witness) Lost() <-chan error { return w.lost }
+
 func (w *witness) Describe(ctx context.Context) (model.Info, error) {
 	if w.inner != nil {
 		return w.inner.Describe(ctx)
@@ -58,11 +62,12 @@ func (w *witness) Load(ctx context.Context) error {
 	if w.inner != nil {
 		return w.inner.Load(ctx)
 	}
-	if w.loaded == nil {
+	var loaded chan struct{}
+	if w.change(func() { loaded = w.loaded }); loaded == nil {
 		return nil
 	}
 	select {
-	case <-w.loaded:
+	case <-loaded:
 		return nil
 	case <-ctx.Done():
 		return ctx.Err()
