@@ -151,6 +151,7 @@ class AnyFlow(worldtick.Model):
             controls=[worldtick.IntegerInput("passes", "Denoising", default=4, between=(1, 8))],
             auto_start=True,
             stay_open=True,
+            unchecked={"memory": "torch keeps a few kB for each call of flex attention"},
         )
 
     def load(self) -> None:
