@@ -157,7 +157,9 @@ def fuzz(
     check_model(model)
     folder = Path(tempfile.mkdtemp(prefix="worldtick-"))
     try:
-        flags = _flags(runs=runs, seed=seed, fidelity=fidelity, pixel_tolerance=tolerance, out=folder)
+        flags = _flags(
+            runs=runs, seed=seed, fidelity=fidelity, pixel_tolerance=tolerance, out=folder
+        )
         ended = _call(model, ["fuzz", *flags, *_skips(skip)])
         for found in folder.glob("*.yaml"):
             raise _failed(ended.output, found.read_text("utf-8"), folder) from ended.error
