@@ -88,7 +88,7 @@ expect: [server.sessions_opened == 3, first.frames_recent > 0, second.freezes ==
 
 func TestRanksRunUnderTorchrun(t *testing.T) {
 	t.Parallel()
-	if status, output := call(newRunCommand(), twoRanks(t), scenarioFile(t, pressesD+"expect: [player.frames_shown > 50]"), "--fidelity", "core", "--skip", "memory"); status != 0 {
+	if status, output := call(newRunCommand(), twoRanks(t), scenarioFile(t, pressesD+"expect: [player.frames_shown > 50]"), "--fidelity", "core"); status != 0 {
 		t.Error(output)
 	}
 }

@@ -14,6 +14,8 @@ const (
 	maxLeakRollouts = 500
 	maxLeakTime     = 5 * time.Second
 	maxLeakBytes    = 1 << 30
+	// Growth below smallGrowth in all may be a library's own bookkeeping, and is given three times as long.
+	smallGrowth = 4 << 20
 )
 
 // checkMemory plays ever larger rounds of rollouts, until two in a row have not grown the worker.
@@ -49,7 +51,11 @@ func (b *Bench) checkMemory(played []*record) (*outcome.Failure, error) {
 			} else {
 				grown = 0
 			}
-			spent := total >= maxLeakRollouts || time.Since(began) >= maxLeakTime || held-first >= maxLeakBytes
+			patience := maxLeakTime
+			if held-first < smallGrowth {
+				patience *= 3
+			}
+			spent := total >= maxLeakRollouts || time.Since(began) >= patience || held-first >= maxLeakBytes
 			if spent && grown >= 3 {
 				return failed(Memory, 0, "the worker's memory grows with each rollout\n"+
 					"It grew by %.1f MB in %d rollouts, and still by %d kB with each.\n"+

@@ -59,8 +59,10 @@ type Worker struct {
 // New returns a Worker. Call it outside any bubble.
 func New(options Options) *Worker {
 	w := &Worker{options: options, output: &tail{echo: options.Echo}, jobs: make(chan func()), done: make(chan struct{})}
+	// torch keeps a record of its latest collectives, which looks like a leak until it is full.
+	env := append([]string{"TORCH_FR_BUFFER_SIZE=0"}, options.Env...)
 	w.process = process.New(process.Options{
-		Command: options.Command, Env: options.Env, LivenessTimeout: options.CallLimit, Logger: slog.New(w.output), RawFrames: true,
+		Command: options.Command, Env: env, LivenessTimeout: options.CallLimit, Logger: slog.New(w.output), RawFrames: true,
 	})
 	go w.serve()
 	return w
