@@ -82,13 +82,18 @@ func decode(text []byte, chain []string) (*Scenario, error) {
 	return s, nil
 }
 
+func (a Action) isNote() bool { return a.Do == StepTook || a.Do == StepInput }
+
 // settle gives a checked scenario its one form, with no Linger, StepTook or StepInput.
 func (s *Scenario) settle() {
 	var last time.Duration
 	s.Clients = slices.Clone(s.Clients)
 	for i := range s.Clients {
 		client := &s.Clients[i]
-		var kept []Action
+		kept := client.Script
+		if slices.ContainsFunc(kept, Action.isNote) {
+			kept = slices.DeleteFunc(slices.Clone(kept), Action.isNote)
+		}
 		for _, action := range client.Script {
 			last = max(last, action.At)
 			if action.Do == StepInput {
@@ -96,7 +101,6 @@ func (s *Scenario) settle() {
 				continue
 			}
 			if action.Do != StepTook {
-				kept = append(kept, action)
 				continue
 			}
 			if action.Error != "" {
@@ -104,7 +108,9 @@ func (s *Scenario) settle() {
 			}
 			s.Model.StepTimes = append(s.Model.StepTimes, action.Took)
 		}
-		client.Script = kept
+		if client.Script = kept; len(kept) == 0 {
+			client.Script = nil
+		}
 	}
 	if s.Linger > 0 {
 		s.Duration, s.Linger = min(last+s.Linger, MaxDuration), 0

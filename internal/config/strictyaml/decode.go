@@ -8,13 +8,20 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"go.yaml.in/yaml/v4"
 )
 
 var curlyQuoted = regexp.MustCompile(`^[“‘„][^“”]*[”’“]$`)
 
-type decoder struct{ source *Source }
+// maxReserved bounds the room that a list gets before its items have been read.
+const maxReserved = 1 << 18
+
+type decoder struct {
+	source *Source
+	runs   runs
+}
 
 // place is where a value stands, and what its field's tag allows there.
 type place struct {
@@ -37,7 +44,7 @@ func (d *decoder) fail(at place, err error) error {
 
 func (d *decoder) enter(parent place, key string, line int) place {
 	at := place{path: join(parent.path, key), line: line}
-	d.source.lines[at.path] = line
+	d.source.lines[hash(at.path)] = line
 	return at
 }
 
@@ -98,7 +105,7 @@ func (d *decoder) scalar(node *yaml.Node, target reflect.Value, at place) error 
 		return d.fail(at, fmt.Errorf("expected one value, not %s; if it is text, put quotes around it", describe(node)))
 	case isNull(node):
 		return d.fail(at, errors.New("the value is missing; give one, or remove the key"))
-	case d.source.file != "" && node.Style == 0 && curlyQuoted.MatchString(node.Value):
+	case d.source.file != "" && node.Style == 0 && utf8.RuneCountInString(node.Value) < len(node.Value) && curlyQuoted.MatchString(node.Value):
 		return d.fail(at, fmt.Errorf(`%.64s has curly quotes, which would be part of the value; type straight ones (")`, node.Value))
 	}
 	if err := setScalar(target, node.Value, at.choices); err != nil {
@@ -203,14 +210,22 @@ func (d *decoder) list(node *yaml.Node, target reflect.Value, at place) error {
 	if node.Kind != yaml.SequenceNode && !isNull(node) {
 		return d.fail(at, fmt.Errorf(`expected a list, not %s; start each item with "- ", or write [a, b]`, describe(node)))
 	}
-	if target.Kind() == reflect.Array && len(node.Content) != target.Len() {
-		return d.fail(at, fmt.Errorf("expected %d items, not %d", target.Len(), len(node.Content)))
+	count := len(node.Content)
+	for _, item := range node.Content {
+		count += len(d.runs.after(node, item))
+	}
+	if target.Kind() == reflect.Array && count != target.Len() {
+		return d.fail(at, fmt.Errorf("expected %d items, not %d", target.Len(), count))
 	}
 	target.SetZero()
-	if count := len(node.Content); target.Kind() == reflect.Slice && count > 0 {
-		target.Set(reflect.MakeSlice(target.Type(), 0, min(count, 1024)))
+	if target.Kind() == reflect.Slice && count > 0 {
+		target.Grow(min(count, maxReserved))
 	}
-	for i, item := range node.Content {
+	i := -1
+	for item, err := range d.items(node) {
+		if i++; err != nil {
+			return err
+		}
 		element := fresh(target.Type().Elem())
 		inner := d.enter(at, strconv.Itoa(i), item.Line)
 		inner.choices = at.choices

@@ -1,6 +1,8 @@
 package strictyaml
 
 import (
+	"bytes"
+	"crypto/rand"
 	"encoding"
 	"fmt"
 	"reflect"
@@ -19,18 +21,55 @@ const maxFlowWidth = 80
 // Encode writes what differs between value and defaults, two structs of one
 // type, so that decoding it over defaults gives value again.
 func Encode(value, defaults any) []byte {
-	root := encodeValue(reflect.ValueOf(value), reflect.ValueOf(defaults))
+	e := &encoder{long: map[string][]string{}}
+	root := e.value(reflect.ValueOf(value), reflect.ValueOf(defaults))
 	root.Style = 0
-	return emit(root)
+	var text []byte
+	for line := range bytes.Lines(emit(root)) {
+		indent, marker, _ := bytes.Cut(line, []byte("- "))
+		items, isLong := e.long[string(bytes.TrimSpace(marker))]
+		if !isLong {
+			text = append(text, line...)
+		}
+		for _, item := range items {
+			text = fmt.Appendf(text, "%s- %s\n", indent, item)
+		}
+	}
+	return text
 }
 
 // EncodeLine writes a struct as an element of a list is written: on one line,
 // with no line ending.
 func EncodeLine(value any) string {
 	v := reflect.ValueOf(value)
-	node := encodeValue(v, fresh(v.Type()))
-	node.Style = yaml.FlowStyle
-	return strings.TrimSuffix(string(emit(node)), "\n")
+	return oneLine((&encoder{inList: true}).value(v, fresh(v.Type())))
+}
+
+// encoder keeps long lists out of its tree, as text, by the markers that stand in for them.
+type encoder struct {
+	long   map[string][]string
+	inList bool
+}
+
+// oneLine spares the emitter, which is slow to start, all but the text that needs quotes.
+func oneLine(node *yaml.Node) string {
+	if node.Kind == yaml.ScalarNode && node.Style == 0 {
+		return node.Value
+	} else if node.Kind == yaml.ScalarNode {
+		return strings.TrimSuffix(string(emit(node)), "\n")
+	}
+	var parts []string
+	for i, child := range node.Content {
+		if node.Kind == yaml.MappingNode && i%2 == 1 {
+			parts[i/2] += ": " + oneLine(child)
+		} else {
+			parts = append(parts, oneLine(child))
+		}
+	}
+	if node.Kind == yaml.MappingNode {
+		return "{" + strings.Join(parts, ", ") + "}"
+	}
+	return "[" + strings.Join(parts, ", ") + "]"
 }
 
 func emit(node *yaml.Node) []byte {
@@ -41,26 +80,38 @@ func emit(node *yaml.Node) []byte {
 	return text
 }
 
-func encodeValue(value, defaults reflect.Value) *yaml.Node {
+func (e *encoder) value(value, defaults reflect.Value) *yaml.Node {
 	switch t := value.Type(); {
 	case t.Kind() == reflect.Pointer && value.IsNil():
 		return &yaml.Node{Kind: yaml.ScalarNode, Value: "null"}
 	case t.Kind() == reflect.Pointer && defaults.IsNil():
-		return encodeValue(value.Elem(), fresh(t.Elem()))
+		return e.value(value.Elem(), fresh(t.Elem()))
 	case t.Kind() == reflect.Pointer:
-		return encodeValue(value.Elem(), defaults.Elem())
+		return e.value(value.Elem(), defaults.Elem())
 	case t.Kind() == reflect.Interface:
-		return encodeValue(value.Elem(), fresh(value.Elem().Type()))
+		return e.value(value.Elem(), fresh(value.Elem().Type()))
 	case isScalar(t):
 		return scalarNode(scalarText(value))
 	case t.Kind() == reflect.Struct:
-		return encodeStruct(value, defaults)
+		return e.structure(value, defaults)
 	case t.Kind() == reflect.Map, keyOf(t) != nil:
-		return encodeNamed(value)
+		return e.named(value)
+	}
+	return e.list(value)
+}
+
+func (e *encoder) list(value reflect.Value) *yaml.Node {
+	inner, defaults := &encoder{inList: true}, fresh(value.Type().Elem())
+	if value.Len() > batchLines && !e.inList {
+		marker := rand.Text()
+		for _, element := range value.Seq2() {
+			e.long[marker] = append(e.long[marker], oneLine(inner.value(element, defaults)))
+		}
+		return &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{scalarNode(marker)}}
 	}
 	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}
 	for _, element := range value.Seq2() {
-		item := encodeValue(element, fresh(element.Type()))
+		item := inner.value(element, defaults)
 		if item.Kind != yaml.ScalarNode {
 			item.Style = yaml.FlowStyle
 		}
@@ -72,7 +123,7 @@ func encodeValue(value, defaults reflect.Value) *yaml.Node {
 	return list
 }
 
-func encodeStruct(value, defaults reflect.Value) *yaml.Node {
+func (e *encoder) structure(value, defaults reflect.Value) *yaml.Node {
 	mapping := &yaml.Node{Kind: yaml.MappingNode, Style: yaml.FlowStyle}
 	width := 0
 	for _, f := range layoutOf(value.Type()).fields {
@@ -80,7 +131,7 @@ func encodeStruct(value, defaults reflect.Value) *yaml.Node {
 		if !f.required && same(given, fallback) {
 			continue
 		}
-		node := encodeValue(given, fallback)
+		node := e.value(given, fallback)
 		mapping.Content = append(mapping.Content, scalarNode(f.name), node)
 		if width += len(f.name) + len(node.Value) + len(": , "); width > maxFlowWidth || node.Kind != yaml.ScalarNode {
 			mapping.Style = 0
@@ -89,10 +140,10 @@ func encodeStruct(value, defaults reflect.Value) *yaml.Node {
 	return mapping
 }
 
-func encodeNamed(value reflect.Value) *yaml.Node {
+func (e *encoder) named(value reflect.Value) *yaml.Node {
 	mapping := &yaml.Node{Kind: yaml.MappingNode}
 	add := func(name, element reflect.Value) {
-		mapping.Content = append(mapping.Content, scalarNode(name.String()), encodeValue(element, fresh(element.Type())))
+		mapping.Content = append(mapping.Content, scalarNode(name.String()), e.value(element, fresh(element.Type())))
 	}
 	if value.Kind() == reflect.Slice {
 		for _, element := range value.Seq2() {
@@ -110,7 +161,7 @@ func same(a, b reflect.Value) bool {
 	if (a.Kind() == reflect.Slice || a.Kind() == reflect.Map) && a.Len()+b.Len() == 0 {
 		return true
 	}
-	return reflect.DeepEqual(a.Interface(), b.Interface())
+	return a.IsZero() && b.IsZero() || reflect.DeepEqual(a.Interface(), b.Interface())
 }
 
 func scalarText(value reflect.Value) string {
@@ -130,9 +181,14 @@ func scalarText(value reflect.Value) string {
 // plainText needs no quotes, inside braces or outside.
 var plainText = regexp.MustCompile(`^-?[\w/.]([\w/.%<>=!;'() +-]*[\w/.%)])?$`)
 
+// isWord is a quick test for the commonest plain text.
+func isWord(text string) bool {
+	return text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789._") == ""
+}
+
 func scalarNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToValidUTF8(text, "\ufffd")}
-	if !plainText.MatchString(text) || strings.EqualFold(text, "null") {
+	if !isWord(text) && !plainText.MatchString(text) || strings.EqualFold(text, "null") {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

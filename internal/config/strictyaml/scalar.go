@@ -28,7 +28,7 @@ var longUnits = map[string]string{
 // Squeeze removes the spaces from a number with a unit, those that word
 // processors put in too. It leaves "1 500" alone, for the caller to refuse.
 func Squeeze(text string) string {
-	if splitNumber.MatchString(text) {
+	if !strings.ContainsFunc(text, unicode.IsSpace) || splitNumber.MatchString(text) {
 		return text
 	}
 	return strings.Join(strings.FieldsFunc(text, unicode.IsSpace), "")

@@ -15,7 +15,7 @@ import (
 // or a struct is YAML on one line, and a list may leave out its brackets. In
 // path, "*" stands for every element of a list. Copies of target do not change.
 func Set(target any, path, value string) error {
-	d := decoder{source: &Source{lines: map[string]int{}}}
+	d := decoder{source: &Source{lines: map[uint64]int{}}}
 	return d.set(reflect.ValueOf(target).Elem(), strings.Split(path, "."), value, place{})
 }
 

@@ -21,6 +21,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"reflect"
 	"strings"
@@ -68,12 +69,17 @@ func (e *Error) Unwrap() error { return e.Err }
 // Source remembers where each value came from, for checks made after decoding.
 // A nil Source stands for values that came from no file.
 type Source struct {
-	file  string
-	lines map[string]int
+	file string
+	// lines are by a hash of the path, which spares a long file millions of strings.
+	lines map[uint64]int
 }
 
+var pathSeed = maphash.MakeSeed()
+
+func hash(path string) uint64 { return maphash.String(pathSeed, path) }
+
 // Has reports whether the file gave a value at path.
-func (s *Source) Has(path string) bool { return s != nil && s.lines[path] > 0 }
+func (s *Source) Has(path string) bool { return s != nil && s.lines[hash(path)] > 0 }
 
 // Line returns the line of path, or else of its nearest parent in the file, or else 0.
 func (s *Source) Line(path string) int {
@@ -83,7 +89,7 @@ func (s *Source) Line(path string) int {
 	for path != "" && !s.Has(path) {
 		path = path[:max(0, strings.LastIndexByte(path, '.'))]
 	}
-	return s.lines[path]
+	return s.lines[hash(path)]
 }
 
 // Errorf returns an *Error about the value at path.
@@ -114,11 +120,11 @@ func Decode(name string, raw []byte, limit int, target any) (*Source, error) {
 }
 
 func decodeText(name string, text []byte, target any) (*Source, error) {
-	root, err := parse(name, text)
+	root, runs, err := parseInRuns(name, text)
 	if err != nil {
 		return nil, err
 	}
-	d := decoder{source: &Source{file: name, lines: map[string]int{"": root.Line}}}
+	d := decoder{runs: runs, source: &Source{file: name, lines: map[uint64]int{hash(""): root.Line}}}
 	if err := d.value(root, reflect.ValueOf(target).Elem(), place{line: root.Line}); err != nil {
 		return nil, err
 	}

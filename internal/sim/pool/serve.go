@@ -112,8 +112,17 @@ func (r *responder) showLife() {
 	}
 }
 
+// parse collects garbage as usual during a long file, and leaves no collection under way.
+func (r *request) parse() (*scenario.Scenario, error) {
+	if len(r.Scenario) > headroom/100 {
+		defer runtime.GC()
+		defer debug.SetGCPercent(debug.SetGCPercent(100))
+	}
+	return scenario.Parse(r.Name, r.Scenario)
+}
+
 func (r *request) run(job world.Job) (*outcome.Result, error) {
-	s, err := scenario.Parse(r.Name, r.Scenario)
+	s, err := r.parse()
 	if err != nil {
 		return nil, err
 	}
