@@ -49,7 +49,7 @@ func (b *bench) workers(ctx context.Context) error {
 	if err := b.needPython(ctx, "numpy"); err != nil {
 		return err
 	}
-	worker := []string{"--", b.python, "python/examples/pattern.py", "--width", "320", "--height", "192", "--step-time", "0.3"}
+	worker := []string{"--", b.python, "internal/testkit/bench/sleeper.py"}
 	tooMany, err := b.slowestOf(ctx, playersEach+1, fmt.Sprint("--max-sessions ", playersEach+1), worker...)
 	if err != nil {
 		return err
