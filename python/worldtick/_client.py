@@ -87,7 +87,7 @@ class Client:
         self._reflections: deque[tuple[int, int]] = deque(maxlen=10_000)
         self._errors: deque[str] = deque(maxlen=10)
         self._seq = self._shown = self._ticks = self._read_ticks = 0
-        self._in_line = self._ended = self._closing = False
+        self._in_line = self._resetting = self._ended = self._closing = False
         self._completed_at: float | None = None
 
         address, token_in_url = _socket_address(url)
@@ -168,10 +168,12 @@ class Client:
 
     def reset(self, *, seed: int | None = None, inputs: Mapping[str, object] | None = None) -> None:
         """Begin a new world. Frames that have not been read are dropped."""
+        message = {"type": "reset", "seed": seed, "inputs": inputs and dict(inputs)}
         with self._changed:
-            self._completed_at = None
+            self._completed_at, self._resetting = None, not self._watching
             self._frames.clear()
-        self.send({"type": "reset", "seed": seed, "inputs": inputs and dict(inputs)})
+            self._sounds.clear()
+        self.send(message)
 
     def send(self, message: Mapping[str, object]) -> None:
         """Send any message of the protocol. The server's objection is raised by the next read."""
@@ -292,9 +294,11 @@ class Client:
 
     def _keep_frame(self, ticks: int, picture: Picture) -> None:
         with self._changed:
+            self._ticks = ticks
+            if self._resetting:  # It left before the server heard of the reset.
+                return
             self.dropped += len(self._frames) == self._frames.maxlen
             self._frames.append((ticks, picture))
-            self._ticks = ticks
             self._changed.notify_all()
 
     def _keep_sound(self, ticks: int, samples: NDArray[np.float32]) -> None:
@@ -310,6 +314,8 @@ class Client:
     def _note(self, message: dict[str, Any]) -> None:
         self.messages.append(message)
         kind = message["type"]
+        if kind in ("reset_ack", "error"):
+            self._resetting = False
         if kind == "format":
             self._decoder.begin(message)
         elif kind in ("waiting", "admitted"):
