@@ -57,10 +57,12 @@ type outgoing struct {
 
 func newLink(s *Socket, player bool) *link {
 	c := s.hub.Config
-	return &link{
+	l := &link{
 		Socket: s, origin: s.hub.Clock.Now(), player: player, wake: event.NewWake(), hungUp: event.New(), lost: event.New(),
 		acks: bwe.NewAcks(c.MinBitrate, c.StartBitrate, c.MaxBitrate),
 	}
+	l.queueBinary(Header{Kind: Probe}, nil)
+	return l
 }
 
 func (l *link) now() time.Duration { return l.hub.Clock.Since(l.origin) }
@@ -177,7 +179,6 @@ func (l *link) run(answer []byte, take func([]byte), flushed func()) {
 	l.mu.Lock()
 	l.outbox = append([]outgoing{{data: answer}}, l.outbox...)
 	l.textBytes += len(answer)
-	l.queueBinary(Header{Kind: Probe}, nil)
 	l.probes = l.hub.Clock.AfterFunc(l.hub.Period(probeInterval), l.probe)
 	l.mu.Unlock()
 
