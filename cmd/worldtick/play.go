@@ -3,6 +3,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -93,11 +94,11 @@ func play(ctx context.Context, chosen *settings.Settings, inputs []string, scree
 	}
 	info, _ := manager.Info()
 	values, err := starttext.FromFlags(info, inputs)
-	if err == nil {
-		_, err = info.ResolveInputs(values)
-	}
 	if err != nil {
 		return cli.BadInput(err)
+	}
+	if _, err := info.ResolveInputs(values); err != nil {
+		return cli.BadInput(fmt.Errorf("%w; give start inputs as --input NAME=VALUE", err))
 	}
 	return screen.Play(ctx, manager, session.Request{Inputs: values}, terminal)
 }

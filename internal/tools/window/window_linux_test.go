@@ -143,7 +143,7 @@ func (d desktop) awaitColour(channel int) {
 		screen, err := os.ReadFile(filepath.Join(d.folder, "Xvfb_screen0"))
 		must(d.t, err)
 		if pixel := screen[len(screen)-(120*320+160)*4:][:3]; pixel[channel] < 250 {
-			return fmt.Sprint("the screen is ", pixel)
+			return fmt.Sprintf("the screen is %v", pixel)
 		}
 		return ""
 	})

@@ -38,7 +38,7 @@ def frames() -> Iterator[np.ndarray]:
 
 def on_message(text: str) -> None:
     """Follow the key w."""
-    global held  # noqa: PLW0603
+    global held
     action = json.loads(text).get("action", {})
     if action.get("key") == "w":
         held = action["event"] == "keydown"
