@@ -48,7 +48,7 @@ func (a *Answer) headline() string {
 // obstacle says what stops one more player.
 func (a *Answer) obstacle() (sentences []string) {
 	if a.Next == nil {
-		return []string{fmt.Sprintf("No more than %d were tried: that is --max-players, or all the rollouts that the model holds.", a.MaxPlayers)}
+		return []string{fmt.Sprintf("The search stopped at %d: that is --max-players, or all that the model's max_rollouts allows.", a.MaxPlayers)}
 	}
 	_, reasons, _ := a.Next.Runs.Verdict()
 	cause := "the model has time to spare, so the cause is the length of its chunks and steps, or the link's delay"

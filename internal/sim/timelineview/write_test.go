@@ -84,14 +84,35 @@ func TestTextStaysText(t *testing.T) {
 	}
 }
 
-func TestBrowserFollowsThePress(t *testing.T) {
+// tour notes what the page says as it opens, and after a click on each of its lists.
+const tour = `<script type="module">
+const said = () => [client.value, outage.textContent, verdict.textContent].join("|"), notes = [said()];
+for (const list of ["slowest", "outages"]) {
+  document.querySelector("#" + list + " button")?.click();
+  notes.push(said());
+}
+const widths = [...bar.children].map((stage) => stage.getBoundingClientRect().width / bar.clientWidth);
+document.body.textContent = notes.join(" / ") + " / widest stage " + Math.max(0, ...widths).toFixed(2);
+</script>`
+
+func TestBrowserShowsTheEvidenceInOneClick(t *testing.T) {
 	chromium := needs.Program(t, "chromium")
+	quick, slow, frozen := onePress(), onePress(), onePress()
+	quick.Name, slow.Name, frozen.Name = "quick", "slow", "frozen"
+	slow.Inputs[0].Shown = 2900 * ms
+	frozen.Outages = []Outage{{Span: Span{500 * ms, 2080 * ms}, InLine: true}}
+	const press = "keydown w at 1.000 s was on screen after "
 	for want, run := range map[string]*Run{
-		">keydown w at 1.000 s was on screen after 1080 ms<": {Duration: 3 * time.Second, Clients: []Client{onePress()}},
-		">There is no input to follow.<":                     {},
+		"quick||" + press + "1080 ms / slow||" + press + "1900 ms / frozen|From 0.500 s to 2.080 s, no video for 1580 ms: the waiting line|" +
+			press + "1080 ms / widest stage 0.44": {
+			Duration: 3 * time.Second, Clients: []Client{slow, quick, frozen},
+			Failures: []Failure{{Mark: Mark{At: 2080 * ms}, Client: 1, Metric: "latency.max"}},
+		},
+		">slow||" + press + "1900 ms / ":  {Duration: 3 * time.Second, Clients: []Client{quick, slow}},
+		">||There is no input to follow.": {},
 	} {
 		path := filepath.Join(t.TempDir(), "timeline.html")
-		if err := os.WriteFile(path, written(t, run), 0o600); err != nil {
+		if err := os.WriteFile(path, append(written(t, run), tour...), 0o600); err != nil {
 			t.Fatal(err)
 		}
 		flags := []string{"--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking",

@@ -141,7 +141,7 @@ expect:
   - traced.freezes == 0 during 0s..6s
   - traced.longest_freeze >= 1.9s
   - traced.fps > 14 during 10s..12s
-  - server.model_busy > 25%
+  - server.model_busy > 25%%
   - mute.latency.count == 1
   - mute.presses_unseen == 1
   - mute.frames_shown > 0 during 6.1s..6.5s
