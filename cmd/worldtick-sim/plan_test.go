@@ -31,7 +31,7 @@ func TestPlanFindsHowManyFit(t *testing.T) {
 		"--policy aligned,eager --limit latency.p90<=1.5s --set fidelity=full": {2, "eager", "the model has no time left"},
 		"--policy aligned --workers 2":                                         {4, "aligned", "fps >= 15."},
 		"--policy aligned --set model.batch_time=130ms":                        {4, "aligned", "fps >= 15."},
-		"--policy aligned --set model.step_time=250ms --set duration=60s":                         {2, "aligned", "fps >= 15."},
+		"--policy aligned --set model.step_time=250ms --set duration=60s":      {2, "aligned", "fps >= 15."},
 		"--set model.step_time=100ms --limit latency.p90<=300ms":               {1, "rewind", "latency.p90 <= 300ms"},
 		"--policy aligned --set model.step_time=10ms --max-players 4":          {4, "aligned", "The search stopped at 4"},
 		"--policy aligned --limit latency.p90<=200ms":                          {0, "", "latency.p90 <= 200ms"},

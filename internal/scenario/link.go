@@ -135,7 +135,7 @@ func (c *Client) eachWay(visit func(path string, way Link)) {
 	visitBoth("clients." + c.Name + ".link")
 	for line := range c.Script {
 		if action := &c.Script[line]; action.Do == ChangeLink {
-			ways = action.LinkChange.Apply(ways)
+			ways = action.Apply(ways)
 			visitBoth(c.linePath(line))
 		}
 	}

@@ -2,7 +2,7 @@ package strictyaml
 
 import (
 	"bytes"
-	"crypto/rand"
+	"crypto/sha256"
 	"encoding"
 	"fmt"
 	"reflect"
@@ -103,10 +103,12 @@ func (e *encoder) value(value, defaults reflect.Value) *yaml.Node {
 func (e *encoder) list(value reflect.Value) *yaml.Node {
 	inner, defaults := &encoder{inList: true}, fresh(value.Type().Elem())
 	if value.Len() > batchLines && !e.inList {
-		marker := rand.Text()
+		var items []string
 		for _, element := range value.Seq2() {
-			e.long[marker] = append(e.long[marker], oneLine(inner.value(element, defaults)))
+			items = append(items, oneLine(inner.value(element, defaults)))
 		}
+		marker := fmt.Sprintf("%x", sha256.Sum256([]byte(strings.Join(items, "\n"))))
+		e.long[marker] = items
 		return &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{scalarNode(marker)}}
 	}
 	list := &yaml.Node{Kind: yaml.SequenceNode, Style: yaml.FlowStyle}

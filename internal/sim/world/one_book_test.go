@@ -50,11 +50,26 @@ func readPage(t *testing.T, path string) (data pageData) {
 	return data
 }
 
+const blackouts = `
+seed: %d
+duration: 20s
+server: {resume_grace: 30s}
+clients:
+  player:
+    link: {preset: lte}
+    script:
+      - {at: 0s, do: connect}
+      - {at: 2s, do: tap, key: w, every: 330ms}
+      - {at: 4s, do: link, down: {loss: 100%%}, every: 6s}
+      - {at: 5s%dms, do: link, loss: 3%%, every: 6s}
+      - {at: 13s, do: %s}
+`
+
 // The metrics, the timeline, the trace and the profile of one run must tell of the same presses.
 func TestEveryOutputAgreesPressByPress(t *testing.T) {
 	folder := t.TempDir()
 	files := world.Files{HTML: filepath.Join(folder, "timeline.html"), Profile: filepath.Join(folder, "profile.jsonl")}
-	var seen, unseen, profiled, staged int
+	var seen, unseen, profiled, staged, late int
 	check := func(ctx context.Context, s *scenario.Scenario) (*outcome.Result, error) {
 		_ = os.Remove(files.Profile)
 		result, err := children.Run(ctx, world.Job{Name: "generated", Scenario: s, Files: files, KeepStory: true})
@@ -67,6 +82,9 @@ func TestEveryOutputAgreesPressByPress(t *testing.T) {
 			for _, input := range client.Lanes["Input"] {
 				if input.Latency > 0 && len(input.Stops) >= 5 {
 					staged++
+				}
+				if len(input.Stops) > 0 && strings.HasPrefix(input.Stops[len(input.Stops)-1].Stage, "That frame is lost") {
+					late++
 				}
 			}
 			all, unseen = append(all, latencies...), unseen+int(result.Metrics[client.Name+".presses_unseen"])
@@ -85,13 +103,23 @@ func TestEveryOutputAgreesPressByPress(t *testing.T) {
 		}
 		return &outcome.Result{}, nil
 	}
-	for fidelity, runs := range map[scenario.Fidelity]int{scenario.Core: 40, scenario.Full: 6} {
+	for fidelity, runs := range map[scenario.Fidelity]int{scenario.Core: 30, scenario.Full: 3} {
 		if _, err := fuzz.Run(t.Context(), fuzz.Options{Seed: 1, Runs: runs, Workers: 1, Fidelity: fidelity, Run: check}); err != nil {
 			t.Fatal(err)
 		}
 	}
-	if seen < 200 || unseen < 20 || profiled < seen/2 || staged < seen*3/4 {
-		t.Errorf("too little was compared: %d presses seen, %d unseen, %d profiled and %d staged", seen, unseen, profiled, staged)
+	// The fuzzer seldom loses just the frame that answers a press.
+	for seed := range 4 {
+		s, err := scenario.Parse("f", fmt.Appendf(nil, blackouts, seed, 700+400*seed, []string{"pli", "reload"}[seed%2]))
+		if err == nil {
+			_, err = check(t.Context(), s)
+		}
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	if late < 3 || seen < 200 || unseen < 20 || profiled < seen/2 || staged < seen*3/4 {
+		t.Errorf("too little was compared: %d presses seen, %d unseen, %d profiled, %d staged and %d late", seen, unseen, profiled, staged, late)
 	}
 }
 
