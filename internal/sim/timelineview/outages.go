@@ -60,7 +60,9 @@ func (c *Client) freezeCause(freeze Span, frameTime time.Duration) string {
 	}
 	from, length := c.Frames[last].Played, freeze.End-freeze.Start
 	next, played := pick(c.Frames, last+1)
-	if !played || next.Played-from-frameTime > (length-frameTime)/2 {
+	// A spectator's list has only the frames that it showed.
+	skipped := next.Session == c.Frames[last].Session && next.Number > c.Frames[last].Number+1
+	if !played || !skipped && next.Played-from-frameTime > (length-frameTime)/2 {
 		return c.serverCause(Span{from, from + length}, next.Step, played)
 	}
 	lost, overflowed := 0, 0
@@ -78,7 +80,7 @@ func (c *Client) freezeCause(freeze Span, frameTime time.Duration) string {
 		return "a lost packet"
 	case lost > 1:
 		return fmt.Sprint(lost, " lost packets")
-	case next.Shown == Never && len(c.Packets) > 0:
+	case (skipped || next.Shown == Never) && len(c.Packets) > 0:
 		return "frames were dropped on the way"
 	}
 	return "frames were held up on the link"
