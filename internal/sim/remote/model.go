@@ -1,10 +1,10 @@
 package remote
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"slices"
+	"sync"
 
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/host"
@@ -171,7 +171,12 @@ func emit(step *model.Step, early []model.Chunk) error {
 func copied(chunk model.Chunk) model.Chunk {
 	if chunk.Release != nil && chunk.Frames == nil {
 		defer chunk.Release()
-		chunk.Tensor.Data, chunk.Release = bytes.Clone(chunk.Tensor.Data), nil
+		buffer := buffers.Get().(*[]byte)
+		*buffer = append((*buffer)[:0], chunk.Tensor.Data...)
+		chunk.Tensor.Data, chunk.Release = *buffer, func() { buffers.Put(buffer) }
 	}
 	return chunk
 }
+
+// buffers spare a large chunk the page faults of new memory.
+var buffers = sync.Pool{New: func() any { return new([]byte) }}
