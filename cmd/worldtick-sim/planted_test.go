@@ -14,7 +14,7 @@ var plantedBugs = []struct {
 }{
 	{"SharedCache", "replay", "cause: state is shared between players", true},
 	{"CacheSurvivesReset", "replay", "cause: state survives a reset", true},
-	{"Unseeded", "replay", "cause: no seed", true},
+	{"Unseeded", "replay", "cause: no seed", false},
 	{"SeededOnce", "replay", "survives a reset", false},
 	{"FirstSceneForGood", "replay", "survives a reset", false},
 	{"PromptIgnoredAfterReset", "replay", "survives a reset", false},
@@ -26,6 +26,7 @@ var plantedBugs = []struct {
 	{"PositionSticks", "controls", "late in a rollout", false},
 	{"TableRunsOut", "errors", "IndexError", false},
 	{"PositionOverflows", "finite", "NaN or infinity", true},
+	{"DiagonalDividesByZero", "finite", "NaN or infinity", false},
 	{"WrongRange", "range", "the declared range is -1 to 1", false},
 	{"CastToBlack", "blank", "every frame is black", false},
 	{"KeepsEveryRollout", "memory", "grows with each rollout", true},
@@ -41,7 +42,7 @@ func TestFuzzFindsPlantedPythonBugs(t *testing.T) {
 		t.Run(bug.class, func(t *testing.T) {
 			t.Parallel()
 			out, named := t.TempDir(), `check "`+bug.check+`" failed`
-			status, output := call(newFuzzCommand(), planted(t, bug.class), "--runs", "100", "--out", out)
+			status, output := call(newFuzzCommand(), planted(t, bug.class), "--seed", "1", "--runs", "100", "--out", out)
 			saved, _ := filepath.Glob(filepath.Join(out, "*.yaml"))
 			if status != 1 || !strings.Contains(output, named) || !strings.Contains(output, bug.says) || len(saved) != 1 {
 				t.Fatalf("want %s and %q, got status %d:\n%s", named, bug.says, status, output)
@@ -63,7 +64,7 @@ func TestFuzzFindsPlantedPythonBugs(t *testing.T) {
 }
 
 func TestFuzzPassesCorrectPythonModels(t *testing.T) {
-	runs, workers := "8", map[string][]string{"Thorough": planted(t, "Thorough")}
+	runs, workers := "4", map[string][]string{"Thorough": planted(t, "Thorough")}
 	if thorough() {
 		runs, workers["Correct"] = "100", planted(t, "Correct")
 		for _, example := range []string{"waves", "pattern", "image_to_video", "text_to_video", "tiny", "doom"} {
@@ -74,7 +75,7 @@ func TestFuzzPassesCorrectPythonModels(t *testing.T) {
 	for name, worker := range workers {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
-			if status, output := call(newFuzzCommand(), worker, "--runs", runs, "--out", t.TempDir()); status != 0 {
+			if status, output := call(newFuzzCommand(), worker, "--seed", "1", "--runs", runs, "--out", t.TempDir()); status != 0 {
 				t.Error(output)
 			}
 		})

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/worldtick/worldtick/core/input"
@@ -16,9 +17,10 @@ import (
 // Chance would be slow to use every input, and would never play for long. So
 // some runs of a checked campaign, by their numbers, are made and not drawn.
 const (
-	tourRun   = 0
-	rewindRun = 2
-	resetsRun = 3
+	tourRun    = 0
+	rewindRun  = 2
+	resetsRun  = 3
+	cornersRun = 5
 )
 
 // Each of these runs is one rollout, four times as long as the one before. It is
@@ -51,6 +53,8 @@ func (c *campaign) madeForChecks(number int) *scenario.Scenario {
 		s.Server.InputPolicy = input.Rewind
 	case number == resetsRun && c.marathons > 0:
 		t.resets(s)
+	case number == cornersRun:
+		t.corners(s)
 	case marathon >= 0 && marathon <= c.marathons && c.Fidelity != scenario.Full:
 		t.marathon(s, min(chunk*firstMarathon<<(2*marathon), scenario.MaxDuration/2))
 	default:
@@ -127,6 +131,39 @@ func (t *tourist) resets(s *scenario.Scenario) {
 	t.add(scenario.Action{Do: scenario.Connect, Inputs: check.StartInputs(t.info, 0)})
 	t.add(scenario.Action{Do: scenario.Reset, Every: 2 * t.beat, Times: manyResets})
 	t.now += 2 * t.beat * manyResets
+	t.leave(s)
+}
+
+// maxPairedKeys bounds the pairs, for a model with a whole keyboard.
+const maxPairedKeys = 12
+
+// oddPrompt is longer than CLIP's 77 tokens, and is not ASCII.
+var oddPrompt = strings.Repeat("a café by the 海 at dusk, ", 14) + "🌅"
+
+// corners holds each pair of keys and then all of them, and uses each other input in every way.
+func (t *tourist) corners(s *scenario.Scenario) {
+	t.add(scenario.Action{Do: scenario.Connect, Inputs: check.StartInputs(t.info, 0)})
+	together := func(keys ...input.Key) {
+		for _, key := range keys {
+			t.script = append(t.script, scenario.Action{At: t.now, Do: scenario.Tap, Key: key.Name, Hold: new(t.beat / 2)})
+		}
+		t.now += t.beat / 2
+	}
+	keys := t.info.Input.Keys[:min(len(t.info.Input.Keys), maxPairedKeys)]
+	for i, key := range keys {
+		for _, other := range keys[:i] {
+			together(other, key)
+		}
+	}
+	together(keys...)
+	for _, in := range t.inputs[len(t.info.Input.Keys):] {
+		for way := range in.Uses {
+			t.use(in, way)
+		}
+	}
+	if t.info.Input.LivePrompt {
+		t.add(scenario.Action{Do: scenario.Prompt, Text: oddPrompt})
+	}
 	t.leave(s)
 }
 

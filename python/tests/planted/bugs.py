@@ -218,6 +218,14 @@ class PositionSticks(Correct):
                 self.x, self.y = self.x + d - a, self.y + w - s
 
 
+class DiagonalDividesByZero(Correct):
+    class Rollout(World):
+        def move(self, w, a, s, d):
+            super().move(w, a, s, d)
+            if w and d:  # so that a diagonal is no faster
+                self.x /= np.sqrt(np.float32(w - d))
+
+
 class WrongRange(Correct):
     class Rollout(World):
         def step(self, step):
