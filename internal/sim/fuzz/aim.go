@@ -25,11 +25,32 @@ var aims = []aim{
 	{"host: a remake would delay another session", []kind{rewinding, crowds, stuckKeys}, false},
 	{"session: a step begins early, at the scheduler's request", []kind{batches, crowds, manyWorkers}, false},
 	{"host: a reset waits for spare time", []kind{resets, crowds, extraWork}, false},
-	{"rtc: a frame was dropped for a congested link", []kind{longPlay, slowLinks}, true},
-	{"rtc: repairs were given up for a keyframe", []kind{longPlay, blackouts, lossyLinks}, true},
+	{"rtc: a frame was dropped for a congested link", []kind{slowLinks, webSockets}, true},
+	{"rtc: repairs were given up for a keyframe", []kind{blackouts, lossyLinks, oddPictures}, true},
 	{"rtc: a keyframe request waited for the rate limit", []kind{keyframeStorms, spectators, sound}, true},
 	{"rtc: a slow spectator skipped to a later keyframe", []kind{spectators, slowLinks, blackouts, webSockets}, true},
 	{"rtc: the sender queue replaced its oldest frame", []kind{slowEncoders, sound}, true},
+}
+
+// sessionTrouble is what core fidelity tests at a tenth of the cost, and leaves the media path little to carry.
+var sessionTrouble = []kind{
+	splitClocks, slowSteps, finiteRollouts, stepErrors, deadlyFaults, callFaults, sessionLimits, tightLimits, lateTimers, shutdowns, crashes,
+	waitingLines, greedyVisitors,
+}
+
+// favourMedia keeps the pattern playing in most full runs, and in some over a link that it can fill.
+func (s *swarm) favourMedia() {
+	if s.seldom() {
+		return
+	}
+	for _, k := range sessionTrouble {
+		s.on[k] = false
+	}
+	s.on[crowds] = s.on[crowds] && s.seldom()
+	if s.evenly(0, 2) == 0 {
+		s.on[longPlay], s.on[sound] = true, s.seldom()
+		s.on[goodbyes], s.on[vanishings], s.on[reloads], s.on[floods], s.on[stalls], s.on[strayOffers] = false, false, false, false, false, false
+	}
 }
 
 // steer gives one run in three an aim: its kinds are on, and most others off.

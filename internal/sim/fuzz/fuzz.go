@@ -44,7 +44,7 @@ type Options struct {
 	// Check, if set, stands in for Run, and runs a scenario with the checks of a
 	// model. The campaign then begins with scenarios that are made for them.
 	Check func(context.Context, *scenario.Scenario, Rigour) (*outcome.Result, error)
-	// Checks goes into every scenario.
+	// Checks has the settings for the checks of a model, which go into every scenario.
 	Checks scenario.Checks
 	// Worker means that the model's calls take the scenario's times.
 	Worker bool
@@ -154,7 +154,7 @@ func (c *campaign) draw(number int) (p plan, twice bool) {
 
 func (c *campaign) try(ctx context.Context, number int) error {
 	p, twice := c.draw(number)
-	p.world.Checks = c.Checks
+	p.world.Checks.Skip, p.world.Checks.Tolerance = c.Checks.Skip, c.Checks.Tolerance
 	whole, run := p.scenario(), c.judge
 	if made := c.madeForChecks(number); made != nil {
 		whole, run = made, func(ctx context.Context, s *scenario.Scenario, _ bool) (*outcome.Result, error) {

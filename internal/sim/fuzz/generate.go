@@ -20,7 +20,9 @@ func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 	return rapid.Custom(func(t *rapid.T) plan {
 		s := newSwarm(t)
 		s.steer(fidelity == scenario.Full)
-		s.on[longPlay] = s.on[longPlay] && fidelity == scenario.Full && of.isPattern
+		if s.on[longPlay] = false; fidelity == scenario.Full && of.isPattern {
+			s.favourMedia()
+		}
 		p := plan{subject: of, world: *scenario.Default(), recovers: true}
 		p.world.Fidelity, p.world.Seed = fidelity, uint64(s.evenly(1, 9999))
 		p.world.Checks.Floors = fidelity == scenario.Full && of.isPattern
@@ -43,7 +45,7 @@ func (s *swarm) model(o *pattern.Options, fidelity scenario.Fidelity) {
 	s.picture(o, fidelity)
 	if s.on[longPlay] {
 		// Large enough to fill a link, so that the bitrate has to follow it.
-		o.Size, o.DType = media.Size{Width: 16 * s.evenly(12, 20), Height: 16 * s.evenly(8, 12)}, tensor.Uint8
+		o.Size, o.DType = media.Size{Width: 16 * s.evenly(18, 22), Height: 16 * s.evenly(10, 12)}, tensor.Uint8
 	} else {
 		s.clocks(o)
 	}

@@ -18,6 +18,8 @@ type plan struct {
 	recovers bool
 	// watched adds a spectator to the recovery.
 	watched bool
+	// transport is that of the recovery's clients.
+	transport scenario.Transport
 }
 
 // scenario returns the trouble, and then the recovery: links heal, the clients

@@ -59,7 +59,7 @@ func (r *recovery) append(calm time.Duration) {
 		if r.resumes() {
 			script = append(script, scenario.Action{At: free + underWay, Do: scenario.Reload})
 		}
-		r.Clients, newcomers = append(r.Clients, scenario.NewClient(name, script...)), append(newcomers, name)
+		r.Clients, newcomers = append(r.Clients, r.newClient(name, script...)), append(newcomers, name)
 	}
 	r.expectOfServer()
 	for _, name := range newcomers {
@@ -74,9 +74,17 @@ func (r *recovery) append(calm time.Duration) {
 		const name = "onlooker"
 		// It keeps trying, since a player whose session ended in a blackout is slow to notice and come back.
 		watch := scenario.Action{At: free + underWay, Do: scenario.Watch, Every: time.Second}
-		r.Clients = append(r.Clients, scenario.NewClient(name, watch))
+		r.Clients = append(r.Clients, r.newClient(name, watch))
 		r.expectSteadyPicture(name)
 	}
+}
+
+func (r *recovery) newClient(name string, script ...scenario.Action) scenario.Client {
+	client := scenario.NewClient(name, script...)
+	if r.Fidelity == scenario.Full {
+		client.Transport = cmp.Or(r.transport, client.Transport)
+	}
+	return client
 }
 
 // resumes reports whether newcomers reload, and must get their worlds back.
@@ -151,8 +159,15 @@ func (r *recovery) timeToSettle(hasStayers bool) time.Duration {
 		return wholeSeconds(handshake + max(turns+time.Duration(r.forecast.attempts+3)*period, r.Server.TimeLimit))
 	}
 	steps := r.forecast.attempts + 4
-	if r.playsOn() && (hasStayers || r.resumes() || r.hasSpectator() || r.forecast.attempts > 0 || r.Model.StartTime > 0) {
+	if r.Checks.Floors {
+		steps += 4 // for a whole stretch of steady play
+	}
+	switch disturbed := hasStayers || r.resumes() || r.hasSpectator(); {
+	case !r.playsOn():
+	case r.forecast.attempts > 0 || r.Model.StartTime > 0 || disturbed && (r.Server.MaxSessions > 1 || r.Server.TimerLateness > 0):
 		steps += forgetSteps
+	case disturbed:
+		steps += int(2*handshake/r.pace.period) + 1
 	}
 	// The first chunk may be far longer than the others, and a failure repeats it.
 	slowest := max(r.pace.frame, cmp.Or(r.Model.InputFPS, &r.Model.FPS).Duration(1))

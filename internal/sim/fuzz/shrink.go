@@ -28,6 +28,7 @@ func shrink(failing plan, stillFails func(*scenario.Scenario) bool) {
 		s.try(func(p *plan) { p.world.Fidelity = scenario.Core })
 		s.try(func(p *plan) { p.stayers = nil })
 		s.try(func(p *plan) { p.watched = false })
+		s.try(func(p *plan) { p.transport = "" })
 		thin(s, func(p *plan) *[]scenario.Client { return &p.world.Clients })
 		thin(s, func(p *plan) *[]pattern.Fault { return &p.world.Model.Faults })
 		s.toDefaults(func(p *plan) any { return &p.world.Server }, scenario.Default().Server)

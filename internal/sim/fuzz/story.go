@@ -53,6 +53,7 @@ func (s *swarm) cast(p *plan) {
 			p.stayers = append(p.stayers, name)
 		}
 	}
+	p.transport = s.transport(p.world.Fidelity)
 	if s.on[spectators] && p.world.Fidelity == scenario.Full {
 		p.watched = true
 		for i := range s.evenly(1, 2) {
@@ -74,8 +75,9 @@ func (s *swarm) player(p *plan, name string) scenario.Client {
 	teller.now = oneOf(s, 0, s.span(0, p.brief(4*time.Second)))
 	teller.connect(scenario.Connect)
 	for range s.evenly(1, 12) {
-		if s.on[longPlay] && teller.now < 30*time.Second && s.seldom() {
-			teller.now += s.span(10*time.Second, 25*time.Second)
+		if s.on[longPlay] && teller.now < 25*time.Second && s.coin() {
+			teller.changeLink()
+			teller.now += s.span(12*time.Second, 20*time.Second)
 		}
 		teller.pause()
 		oneOf(s, menu...)(teller)
@@ -109,6 +111,9 @@ func (s *swarm) spectator(p *plan) []scenario.Action {
 }
 
 func (s *swarm) link(fidelity scenario.Fidelity) scenario.Link {
+	if s.on[longPlay] && s.usually() {
+		return s.gradedLink()
+	}
 	link := scenario.DefaultLink()
 	if s.on[slowLinks] {
 		link.Delay, link.Jitter = oneOf(s, 0, s.span(0, 200*ms)), oneOf(s, 0, s.span(0, 80*ms))
@@ -119,12 +124,20 @@ func (s *swarm) link(fidelity scenario.Fidelity) scenario.Link {
 	if s.on[slowLinks] {
 		link.Rate = oneOf(s, link.Rate, scenario.Bitrate(1000*s.evenly(100, 2000)))
 	}
-	if s.on[slowLinks] && s.on[longPlay] && s.usually() {
-		link.Rate, link.Jitter = scenario.Bitrate(1000*s.evenly(280, 600)), 0
-	}
 	if s.on[lossyLinks] {
 		share := func() scenario.Percent { return scenario.Percent(oneOf(s, 0, s.evenly(1, 5), s.between(1, 20))) }
 		link.Loss, link.Reorder, link.Duplicate = share(), share(), share()
+	}
+	return link
+}
+
+// gradedLink is too narrow for the picture, or a little lossy, and good enough to have quality floors.
+func (s *swarm) gradedLink() scenario.Link {
+	link := scenario.DefaultLink()
+	if link.Delay = s.span(0, 80*ms); s.evenly(0, 2) == 0 {
+		link.Loss, link.Jitter = scenario.Percent(s.evenly(1, 5)), s.span(0, 20*ms)
+	} else {
+		link.Rate, link.Queue = scenario.Bitrate(1000*s.evenly(280, 450)), oneOf(s, link.Queue, 2*time.Second)
 	}
 	return link
 }
@@ -185,7 +198,7 @@ func (s *story) blackout() {
 
 func (s *story) changeLink() {
 	link := s.link(s.world.Fidelity)
-	change := scenario.LinkChange{Delay: &link.Delay, Loss: &link.Loss, Rate: &link.Rate}
+	change := scenario.LinkChange{Delay: &link.Delay, Jitter: &link.Jitter, Loss: &link.Loss, Rate: &link.Rate, Reorder: &link.Reorder}
 	s.add(scenario.Action{Do: scenario.ChangeLink, LinkChange: change})
 }
 

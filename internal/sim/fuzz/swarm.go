@@ -73,7 +73,7 @@ const (
 // rare kinds hide the others, since they end sessions or leave no steady play to check.
 var rare = map[kind]bool{
 	finiteRollouts: true, deadlyFaults: true, sessionLimits: true, slowSteps: true, slowEncoders: true, shutdowns: true,
-	crashes: true, callFaults: true, longPlay: true,
+	crashes: true, callFaults: true,
 }
 
 // swarm draws the parts of one scenario.

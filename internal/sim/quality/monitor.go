@@ -44,7 +44,9 @@ type Monitor struct {
 type feed struct {
 	// player is the connection that the session has open, and offered the latest that was answered.
 	player, offered *viewer
-	closedAt        time.Duration
+	// early stand in for WebSockets, which a session has open before their clients have the answer.
+	early    []*viewer
+	closedAt time.Duration
 	// wantedAt is the latest time at which the server may have had a reason to make a keyframe.
 	wantedAt time.Duration
 	// joinedAt is when a player last connected, whose first frame is a keyframe at once.
@@ -100,7 +102,12 @@ func (m *Monitor) Observe(note *session.Note) {
 	f, now := m.feed(note.Session), m.loop.Now()
 	switch note.Kind {
 	case session.Connected:
-		f.player, f.joinedAt = f.offered, now
+		if f.offered == nil {
+			f.offered = &viewer{Monitor: m, feed: f, client: -1}
+			f.early = append(f.early, f.offered)
+		}
+		f.player, f.offered, f.joinedAt = f.offered, nil, now
+		f.player.connectedAt = now
 	case session.Detached:
 		f.player = nil
 	case session.Closed:
@@ -114,8 +121,11 @@ func (m *Monitor) Observe(note *session.Note) {
 			f.player.up = f.player.up[1:]
 		}
 	case session.Played:
+		if f.player != nil {
+			f.player.expect(note.RTP)
+		}
 		for _, v := range m.viewers {
-			if v == f.player || v.feed == f && v.watching && v.openedAt > 0 && note.Delivered {
+			if v.feed == f && v.watching && v.openedAt > 0 && note.Delivered {
 				v.expect(note.RTP)
 			}
 		}

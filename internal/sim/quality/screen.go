@@ -3,6 +3,7 @@ package quality
 import (
 	"time"
 
+	"github.com/worldtick/worldtick/internal/base/mark"
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/network"
 )
@@ -16,9 +17,18 @@ const (
 	stretch = 4 * time.Second
 	// rampTime is how long the bitrate may take to climb from its floor.
 	rampTime = 14 * time.Second
+	// Jitter alone can make a path seem silent, and a probe is a repair.
+	fewProbes = 3
 	// Smaller pictures than texturedPixels have too little in them to fill their bitrate.
 	texturedPixels = 128 * 72
 )
+
+// These show that a campaign has held some viewer to each floor.
+var markMeasured = map[grade]*mark.Mark{
+	clean:  mark.New("stream: steady play is measured on a clean link"),
+	lossy:  mark.New("stream: steady play is measured on a lossy link"),
+	narrow: mark.New("stream: steady play is measured on a narrow link"),
+}
 
 // screen follows the frames that are played for a viewer, and those that it shows.
 type screen struct {
@@ -53,7 +63,7 @@ func (v *viewer) expect(rtp uint32) {
 	}
 	now, fed := v.loop.Now(), true
 	if player := v.feed.player; v.watching {
-		fed = player != nil && player.endedAt == 0 && new(player.path()).cleanSince(now)
+		fed = player != nil && player.openedAt > 0 && player.endedAt == 0 && new(player.path()).cleanSince(now)
 	}
 	v.due = append(v.due, frame{now, rtp, fed})
 	v.tally.played++
@@ -73,7 +83,7 @@ func (v *viewer) owes(f frame, p *path) bool {
 // feedHeld reports whether the player that a spectator's frame was played for is still there to have it encoded.
 func (v *viewer) feedHeld(f frame) bool {
 	player := v.feed.player
-	return player != nil && player.endedAt == 0 && player.openedAt < f.at && new(player.path()).cleanSince(f.at)
+	return player != nil && player.endedAt == 0 && player.openedAt > 0 && player.openedAt < f.at && new(player.path()).cleanSince(f.at)
 }
 
 func (v *viewer) allowedDelay(p *path) time.Duration { return p.down + 3*v.encodeTime + frameSlack }
@@ -187,7 +197,8 @@ func (v *viewer) alone() bool {
 }
 
 func (v *viewer) checkStretch(p *path, t *tally, seconds float64) {
-	share := map[grade]float64{clean: 0.8, lossy: 0.6, narrow: 0.5}[p.grade] * v.expectedShare()
+	markMeasured[p.grade].Hit()
+	share := map[grade]float64{clean: 0.8, lossy: 0.75, narrow: 0.75}[p.grade] * v.expectedShare()
 	bitrate, useful := 8*float64(t.bytes)/seconds, v.usefulBitrate()
 	room := min(useful, p.rate-v.sound-packetBits*v.fps) * v.expectedShare()
 	climbed := v.pixels >= texturedPixels && (p.since == 0 || t.began > p.since+rampTime)
@@ -196,15 +207,15 @@ func (v *viewer) checkStretch(p *path, t *tally, seconds float64) {
 		v.broke(Frames, "showed %d of %d frames in %.0f s", t.shown, t.played, seconds)
 	case t.freeze > 2*time.Second+p.queue:
 		v.broke(Frames, "waited %v for a frame", t.freeze)
-	case t.delay/time.Duration(t.shown) > v.allowedDelay(p)+p.down+p.up+frameSlack:
+	case t.delay/time.Duration(t.shown) > v.allowedDelay(p)+frameSlack:
 		v.broke(Frames, "showed frames %v after they played, on average", t.delay/time.Duration(t.shown))
 	case p.grade == clean && bitrate > 1.5*useful+packetBits*v.fps:
 		v.broke(Bitrate, "got %.0f bit/s, and its picture can use %.0f", bitrate, useful)
-	case p.grade != lossy && climbed && bitrate < 0.5*room:
+	case p.grade != lossy && climbed && bitrate < 0.6*room:
 		v.broke(Bitrate, "got %.0f bit/s, and has room for %.0f", bitrate, room)
 	case t.overflows > t.packets/10:
 		v.broke(Bitrate, "was sent more than its link carries: %d of %d packets overflowed", t.overflows, t.packets)
-	case p.grade == clean && t.repairs > 0, t.repairs > t.asked+t.packets/10+5:
+	case p.grade == clean && t.repairs > fewProbes, t.repairs > t.asked+t.packets/10+5:
 		v.broke(Repairs, "was sent %d repairs, and asked for %d", t.repairs, t.asked)
 	case t.packets > 0 && (t.reports < int(seconds)/2 || t.reports > 2*int(seconds)+2):
 		v.broke(Repairs, "was sent %d sender reports in %.0f s", t.reports, seconds)

@@ -2,6 +2,7 @@ package quality
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -22,18 +23,20 @@ const (
 // viewer is one connection. The Monitor's lock guards it.
 type viewer struct {
 	*Monitor
-	name     string
-	client   int
-	link     *link.Link
-	watching bool
+	name             string
+	client           int
+	link             *link.Link
+	watching, socket bool
+	// unsure is set if the messages that it expects may be those of an earlier connection.
+	unsure bool
 	// The model's picture, and the bits a second that its sound may take.
 	pixels     int
 	fps, sound float64
 
 	// session and feed are set by the answer.
-	session                                 int
-	feed                                    *feed
-	dialedAt, answeredAt, openedAt, endedAt time.Duration
+	session                                              int
+	feed                                                 *feed
+	dialedAt, answeredAt, connectedAt, openedAt, endedAt time.Duration
 	// dismissed is set by "closed", and saidGoodbye by a hang-up that the server can notice.
 	dismissed, saidGoodbye, askedToLeave bool
 	// down and up are the messages on their way.
@@ -51,7 +54,7 @@ type message struct {
 func newViewer(m *Monitor, call *stack.Call) *viewer {
 	info := m.audit.Info()
 	v := &viewer{
-		Monitor: m, name: call.Name, client: call.Client, link: call.Link, watching: call.Watch != 0, dialedAt: m.loop.Now(),
+		Monitor: m, name: call.Name, client: call.Client, link: call.Link, watching: call.Watch != 0, socket: call.WebSocket, dialedAt: m.loop.Now(),
 		pixels: info.Width * info.Height, fps: info.Rate.Float(),
 	}
 	if info.Audio.Rate > 0 {
@@ -71,8 +74,25 @@ func (v *viewer) answered(answer stack.Answer) {
 	v.feed, v.answeredAt, v.viewers = v.Monitor.feed(answer.Session), v.loop.Now(), append(v.viewers, v)
 	if v.session = answer.Session; v.watching {
 		v.feed.wantedAt = forever // its requests are rationed, and may be answered long after
+	} else if v.socket {
+		v.takeOver()
 	} else {
 		v.feed.offered = v
+	}
+}
+
+// takeOver takes the place of the stand-in that has followed a WebSocket so far.
+func (v *viewer) takeOver() {
+	f := v.feed
+	early := slices.DeleteFunc(f.early, func(other *viewer) bool { return other.connectedAt < v.dialedAt })
+	if f.early = nil; len(early) == 0 { // The answer was quicker, or the session closed first.
+		f.offered = v
+		return
+	}
+	own := early[len(early)-1]
+	v.down, v.screen, v.unsure = own.down, own.screen, len(early) > 1
+	if f.player == own {
+		f.player = v
 	}
 }
 
@@ -91,14 +111,14 @@ func (v *viewer) carry(bytes int) {
 func (v *viewer) receive(text string) {
 	v.opened()
 	v.carry(len(text))
-	if len(v.down) == 0 || v.down[0].text != text {
+	if len(v.down) > 0 && v.down[0].text == text {
+		v.down = v.down[1:]
+	} else if v.down = nil; !v.watching && !v.unsure {
 		v.broke(Messages, "received %.100q, which is not the next message that its session sent", text)
-		return
 	}
-	v.down = v.down[1:]
 	reason, dismissed := strings.CutPrefix(text, `{"type":"closed","reason":`)
 	v.dismissed = v.dismissed || dismissed
-	if p := v.path(); dismissed && p.cleanSince(0) && !v.askedToLeave && (reason == `"timeout"}` || reason == `"disconnected"}`) {
+	if p := v.path(); dismissed && p.cleanSince(0) && !v.watching && !v.askedToLeave && (reason == `"timeout"}` || reason == `"disconnected"}`) {
 		v.broke(Connection, "was sent %s", text)
 	}
 }
