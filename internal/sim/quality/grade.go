@@ -11,6 +11,7 @@ const (
 	forever = time.Duration(math.MaxInt64)
 	// recoveryTime is how long after a change of its link a connection must be as good as the link allows.
 	recoveryTime = 6 * time.Second
+	cleanJitter  = 25 * time.Millisecond
 	// The encoder uses half a bit a pixel, or smallBitrate if that is more. The server allows maxBitrate.
 	bitsPerPixel, smallBitrate, maxBitrate = 0.5, 128_000, 8_000_000
 	// startBitrate is what the server first takes a link to carry.
@@ -29,7 +30,7 @@ const (
 	narrow
 	// A lossy link has room for the video and its repairs.
 	lossy
-	// A clean link has room, and loses and reorders nothing.
+	// A clean link has room, and loses and reorders nothing, and has little jitter.
 	clean
 )
 
@@ -62,7 +63,7 @@ func (v *viewer) path() path {
 	loss, roomy := max(down.Loss, up.Loss), down.Rate >= 4*(v.usefulBitrate()+overhead) && down.Queue >= 200*time.Millisecond
 	switch inOrder := down.Reorder+up.Reorder == 0; {
 	case down.Burst+up.Burst > 0 || up.Rate < 200_000 || v.floodedAt > 0 && v.loop.Now() < v.floodedAt+recoveryTime:
-	case loss == 0 && inOrder && roomy:
+	case loss == 0 && inOrder && roomy && max(down.Jitter, up.Jitter) <= cleanJitter:
 		p.grade = clean
 	case loss <= 0.05 && roomy && p.down+p.up <= 200*time.Millisecond:
 		p.grade = lossy

@@ -28,16 +28,18 @@ const (
 
 // Monitor watches one run in full fidelity. It is safe for concurrent use.
 type Monitor struct {
-	loop       *loop.Loop
-	server     linkReader
-	audit      *audit.Auditor
-	on         bool
-	encodeTime time.Duration
+	loop                       *loop.Loop
+	server                     linkReader
+	audit                      *audit.Auditor
+	on                         bool
+	encodeTime, silenceTimeout time.Duration
 
 	mu sync.Mutex
 	// viewers are the connections that have been answered and have not ended.
 	viewers []*viewer
-	feeds   map[int]*feed
+	// hungUpAt is when each client's latest connection ended.
+	hungUpAt map[int]time.Duration
+	feeds    map[int]*feed
 }
 
 // feed is one session, as its viewers know it.
@@ -55,7 +57,10 @@ type feed struct {
 
 // New returns a Monitor, which does nothing unless the scenario is in full fidelity and asks for floors.
 func New(l *loop.Loop, auditor *audit.Auditor, s *scenario.Scenario) *Monitor {
-	return &Monitor{loop: l, audit: auditor, on: s.Checks.Floors && s.Fidelity == scenario.Full, encodeTime: s.Server.EncodeTime, feeds: map[int]*feed{}}
+	return &Monitor{
+		loop: l, audit: auditor, on: s.Checks.Floors && s.Fidelity == scenario.Full, encodeTime: s.Server.EncodeTime, silenceTimeout: s.Server.SilenceTimeout,
+		feeds: map[int]*feed{}, hungUpAt: map[int]time.Duration{},
+	}
 }
 
 func (m *Monitor) locked(do func()) {
@@ -87,6 +92,9 @@ type watchedStack struct {
 
 func (s watchedStack) Dial(call stack.Call) (stack.Line, error) {
 	v := newViewer(s.monitor, &call)
+	if v.watching { // Its requests are rationed, and may be answered long after.
+		v.locked(func() { s.monitor.feed(call.Watch).wantedAt = forever })
+	}
 	call.Page = watchedPage{call.Page, v}
 	line, err := s.Stack.Dial(call)
 	return watchedLine{line, v}, err

@@ -188,12 +188,8 @@ func (v *viewer) sweepScreen(p *path) {
 
 // alone reports whether no earlier connection of the client may still be sent video.
 func (v *viewer) alone() bool {
-	for _, other := range v.feeds {
-		if other.player != nil && other.player != v && other.player.client == v.client {
-			return false
-		}
-	}
-	return true
+	ended, has := v.hungUpAt[v.client]
+	return !has || v.tally.began > ended+v.silenceTimeout+hangUpTime
 }
 
 func (v *viewer) checkStretch(p *path, t *tally, seconds float64) {

@@ -72,11 +72,11 @@ func (v *viewer) answered(answer stack.Answer) {
 		return
 	}
 	v.feed, v.answeredAt, v.viewers = v.Monitor.feed(answer.Session), v.loop.Now(), append(v.viewers, v)
-	if v.session = answer.Session; v.watching {
-		v.feed.wantedAt = forever // its requests are rationed, and may be answered long after
-	} else if v.socket {
+	switch v.session = answer.Session; {
+	case v.watching:
+	case v.socket:
 		v.takeOver()
-	} else {
+	default:
 		v.feed.offered = v
 	}
 }
@@ -146,6 +146,7 @@ func (v *viewer) ended() {
 func (v *viewer) hangUp(noticeably bool) {
 	if v.endedAt == 0 {
 		v.endedAt, v.saidGoodbye = v.loop.Now(), noticeably && v.openedAt > 0
+		v.hungUpAt[v.client] = v.endedAt
 	}
 }
 
