@@ -111,6 +111,9 @@ func (s *shrinker) toDefaults(part func(*plan) any, defaults any) {
 func (s *shrinker) simplifyClient(client int) {
 	script := func(p *plan) *[]scenario.Action { return &p.world.Clients[client].Script }
 	thin(s, script)
+	s.try(func(p *plan) { p.world.Clients[client].Visitor = "" })
+	s.try(func(p *plan) { p.world.Clients[client].Seed = nil })
+	s.try(func(p *plan) { p.world.Clients[client].Transport = scenario.WebRTC })
 	s.toDefaults(func(p *plan) any { return &p.world.Clients[client].Link }, scenario.DefaultLink())
 	for line := range *script(&s.best) {
 		edit := func(change func(*scenario.Action)) bool {
