@@ -20,8 +20,6 @@ type Press struct {
 	Key string
 	// Shown is when the screen first had a frame that reflects it, or Never.
 	At, Shown time.Duration
-	// Frame is that frame's number in its session.
-	Frame int64
 }
 
 // Latency is meaningful only for a press that was shown.

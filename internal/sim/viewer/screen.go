@@ -24,6 +24,8 @@ type press struct {
 	*meter.Press
 	// doubted means that the server may have refused it, or thrown its frames away.
 	doubted bool
+	// overtaken is when a doubted one would have shown, along with a later press, or 0.
+	overtaken time.Duration
 }
 
 // screen is what one connection has shown, and is waiting to show.
@@ -33,7 +35,7 @@ type screen struct {
 	// waiting is set while another frame is to be expected, and resting once the server has said that none is.
 	waiting, resting bool
 	// unseen are the presses that no frame has reflected, and unreported those not yet reported to the server.
-	unseen, unreported []press
+	unseen, unreported []*press
 	reports            []report
 }
 
@@ -44,7 +46,7 @@ type glimpse struct {
 
 // report is a press whose frame the server has named.
 type report struct {
-	press
+	*press
 	timestamp uint32
 }
 
@@ -56,7 +58,7 @@ func remember[T any](list []T, entry T) []T {
 // before compares RTP timestamps, which wrap.
 func before(a, b uint32) bool { return int32(a-b) < 0 }
 
-func (s *screen) notePress(p press) {
+func (s *screen) notePress(p *press) {
 	s.unseen, s.unreported = remember(s.unseen, p), remember(s.unreported, p)
 }
 
@@ -96,7 +98,7 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 		c.count("frames_wrong")
 		c.tell("shows frame %d wrong: %v", verdict.Number, verdict.Wrong)
 	}
-	c.seePresses(verdict.Seq, verdict.Number)
+	c.seePresses(verdict.Seq)
 	c.sendReports()
 	c.Shown(Shown{c.index, c.session, now, verdict.Number, verdict.Wrong != nil, picture})
 }
@@ -130,15 +132,16 @@ func (c *connection) endWait() {
 }
 
 // seePresses takes the presses up to the latest that a frame reflects.
-func (c *connection) seePresses(latest uint32, frame int64) {
-	isLatest := func(p press) bool { return p.Seq&pattern.SeqMask == latest&pattern.SeqMask }
+func (c *connection) seePresses(latest uint32) {
+	isLatest := func(p *press) bool { return p.Seq&pattern.SeqMask == latest&pattern.SeqMask }
 	count := slices.IndexFunc(c.unseen, isLatest) + 1
 	for _, key := range c.unseen[:count] {
+		now := c.Loop.Now()
 		if key.doubted && !isLatest(key) {
+			key.overtaken = now
 			continue
 		}
-		now := c.Loop.Now()
-		key.Shown, key.Frame = now, frame
+		key.Shown = now
 		c.tell("sees %s after %v", key.Key, rounded(now-key.At))
 	}
 	c.unseen = c.unseen[count:]
@@ -146,11 +149,13 @@ func (c *connection) seePresses(latest uint32, frame int64) {
 
 // awaitFrame takes the server's word that a frame reflects a press.
 func (c *connection) awaitFrame(seq, timestamp uint32) {
-	if i := slices.IndexFunc(c.unreported, func(p press) bool { return p.Seq == seq }); i >= 0 {
-		c.reports = remember(c.reports, report{c.unreported[i], timestamp})
-		if j := slices.IndexFunc(c.unseen, func(p press) bool { return p.Seq == seq }); j >= 0 {
-			c.unseen[j].doubted = false
+	if i := slices.IndexFunc(c.unreported, func(p *press) bool { return p.Seq == seq }); i >= 0 {
+		named := c.unreported[i]
+		if named.doubted = false; named.overtaken > 0 {
+			named.Shown = named.overtaken
+			c.Log.Detail(c.name, "learns that it saw %s after %v", named.Key, rounded(named.Latency()))
 		}
+		c.reports = remember(c.reports, report{named, timestamp})
 		c.unreported = c.unreported[i+1:]
 		c.sendReports()
 	}

@@ -63,7 +63,7 @@ func (c *Client) perform(action *scenario.Action) {
 		if c.isPress(event) {
 			c.seq++
 			event.Seq = c.seq
-			c.current.notePress(press{Press: c.recordPress(event)})
+			c.current.notePress(&press{Press: c.recordPress(event)})
 		}
 		c.current.send(inputMessage(action, event))
 		c.Sent(Sent{c.index, c.current.session, c.current.dialedAt, event})

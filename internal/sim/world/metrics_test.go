@@ -148,6 +148,15 @@ expect:
 `, trace))
 }
 
+func TestOnlyRefusedPressesAreUnseen(t *testing.T) {
+	mustPass(t, `
+duration: 6s
+fidelity: core
+server: {max_buffered_events: 8}
+clients: {player: {script: [{at: 0s, do: connect}, {at: 1s, do: keydown, key: w, every: 2ms, times: 10}]}}
+expect: [player.errors == 2, player.presses_unseen == 2, player.latency.count == 8, server.input_to_display.count == 8]`)
+}
+
 func TestTheFirstKeyframeIsNoFreeze(t *testing.T) {
 	mustPass(t, `
 duration: 2s

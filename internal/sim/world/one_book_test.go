@@ -145,8 +145,14 @@ func agreeOnClient(t *testing.T, result *outcome.Result, name string, lanes map[
 			t.Errorf("the stages of %s do not lead from the press to its frame: %+v", name, input)
 		}
 	}
-	if !slices.EqualFunc(latencies, told, func(a, b float64) bool { return math.Abs(a-b) <= 0.501 }) {
-		t.Errorf("the timeline gives %s the latencies %v, and the trace %v", name, latencies, told)
+	// The story leaves out a press that was in doubt when its frame came.
+	for _, latency := range latencies {
+		if len(told) > 0 && math.Abs(latency-told[0]) <= 0.501 {
+			told = told[1:]
+		}
+	}
+	if len(told) > 0 {
+		t.Errorf("the timeline gives %s the latencies %v, and lacks the trace's %v", name, latencies, told)
 	}
 	figures["latency.count"] = float64(len(latencies))
 	for metric, share := range map[string]float64{"min": 0, "p50": 0.5, "p90": 0.9, "max": 1} {
