@@ -62,8 +62,7 @@ function label(text, x, y, room) {
 
 /** @type {(ink: string, width: number, ...points: [number, number][]) => void} */
 function line(ink, width, ...points) {
-  pen.strokeStyle = ink;
-  pen.lineWidth = width;
+  Object.assign(pen, { strokeStyle: ink, lineWidth: width });
   pen.beginPath();
   for (const [x, y] of points) pen.lineTo(x, y);
   pen.stroke();
@@ -192,8 +191,7 @@ function draw() {
     colour[name] = style.getPropertyValue(`--${name}`);
   }
   pen.scale(devicePixelRatio, devicePixelRatio);
-  pen.font = "12px system-ui, sans-serif";
-  pen.textBaseline = "middle";
+  Object.assign(pen, { font: "12px system-ui, sans-serif", textBaseline: "middle" });
   lanes.forEach(([name], i) => {
     pen.fillStyle = colour.stripe;
     if (i % 2 === 0) pen.fillRect(0, AXIS + LANE * i, width, LANE);
@@ -273,12 +271,6 @@ function showOutage(gap) {
   const start = Math.min(gap.s, followed?.s ?? gap.s), end = Math.max(gap.e, (followed?.s ?? 0) + (followed?.latency ?? 0));
   const margin = Math.max((end - start) / 6, 500);
   show(start - margin, end - start + 2 * margin);
-}
-
-/** @param {Item} item */
-function chooseItem(item) {
-  if (client.lanes["No picture"]?.includes(item)) showOutage(item);
-  else if (inputs().includes(item)) follow(item);
 }
 
 /** @param {1 | -1} direction */
@@ -368,7 +360,9 @@ canvas.addEventListener("pointermove", (event) => {
 });
 canvas.addEventListener("pointerup", (event) => {
   const item = itemAt(event);
-  if (item && grabbed && Math.abs(event.clientX - grabbed.x) < 4) chooseItem(item);
+  if (!item || !grabbed || Math.abs(event.clientX - grabbed.x) >= 4) return;
+  if (client.lanes["No picture"]?.includes(item)) showOutage(item);
+  else if (inputs().includes(item)) follow(item);
 });
 canvas.addEventListener("lostpointercapture", () => (grabbed = undefined));
 canvas.onpointerleave = () => (byId("tip").hidden = true);
@@ -388,10 +382,7 @@ const keys = {
 document.onkeydown = (event) => {
   if (!(event.target instanceof HTMLSelectElement || event.ctrlKey || event.metaKey)) keys[event.key]?.();
 };
-byId("next").onclick = keys.n;
-byId("previous").onclick = keys.p;
-byId("in").onclick = keys["+"];
-byId("out").onclick = keys["-"];
+for (const [id, key] of Object.entries({ next: "n", previous: "p", in: "+", out: "-" })) byId(id).onclick = keys[key];
 byId("fit").onclick = () => show(-Infinity, Infinity);
 clientMenu.onchange = () => openOnSlowest(clientMenu.selectedIndex);
 addEventListener("resize", draw);

@@ -3,6 +3,7 @@ package plot
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 )
 
@@ -48,16 +49,17 @@ func (s *scale) share(value float64) float64 {
 type frame struct {
 	*canvas
 	x, y scale
+	// gap lies between zero and everything above it, where points are marked one by one.
+	gap float64
 	// labelled are the places of the figures written beside points.
 	labelled [][2]float64
 }
 
 func (f *frame) across(value float64) float64 { return areaWidth * f.x.share(value) }
 
-// down leaves a gap between zero and everything above it.
 func (f *frame) down(value float64) float64 {
 	if value > 0 {
-		return (areaHeight - lift) * (1 - f.y.share(value))
+		return (areaHeight - f.gap) * (1 - f.y.share(value))
 	}
 	return areaHeight
 }
@@ -76,6 +78,9 @@ func (c *canvas) chart(chart *Chart, left, top float64) float64 {
 		highest = max(highest, limit.Y*1.08)
 	}
 	f := &frame{canvas: c, x: newScale(chart.X, widest), y: newScale(chart.Y, highest)}
+	if slices.ContainsFunc(chart.Series, func(series Series) bool { return series.Style == Line }) {
+		f.gap = lift
+	}
 	fmt.Fprintf(c, `<g transform="translate(%.0f %.0f)">`+"\n", left+areaLeft, top+areaTop)
 	defer c.WriteString("</g>\n")
 	title := chart.Title
