@@ -2,6 +2,7 @@ package audit
 
 import (
 	"context"
+	"math"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -128,7 +129,7 @@ func (w *worker) Start(ctx context.Context, start model.Start) (model.Rollout, e
 	if err != nil || inner == nil {
 		return inner, err
 	}
-	r := &rollout{Hooks: host.WithDefaults(&w.declared, inner), book: b, worker: w}
+	r := &rollout{Hooks: host.WithDefaults(&w.declared, inner), book: b, worker: w, quickest: math.MaxInt64}
 	a.locked(func() {
 		b.rollouts[start.Generation] = r
 		b.failures--

@@ -116,9 +116,7 @@ func (r *rollout) endStep(err error) {
 		a.count("cache_rolls", a.rolls)
 		a.rolls = 0
 	}
-	if took := r.step.ended - r.step.began; r.quickest == 0 || took < r.quickest {
-		r.quickest = took
-	}
+	r.quickest = min(r.quickest, r.step.ended-r.step.began)
 }
 
 // fails notes a call's error, and reports whether there was one.

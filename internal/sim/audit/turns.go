@@ -44,7 +44,7 @@ func (w *worker) checkTurn(turn []*rollout) {
 
 // isForeseeable reports whether a remake took no longer than the session had reason to think.
 func (a *Auditor) isForeseeable(r *rollout) bool {
-	return a.lateness == 0 && r.step.ended > 0 && r.step.ended-r.step.began <= r.quickest+time.Microsecond
+	return a.lateness == 0 && r.step.ended > 0 && r.step.ended-r.step.began-time.Microsecond <= r.quickest
 }
 
 // checkWorkerChoice checks that a session which takes a place goes to the worker with the fewest.

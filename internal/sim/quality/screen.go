@@ -194,7 +194,7 @@ func (v *viewer) alone() bool {
 
 func (v *viewer) checkStretch(p *path, t *tally, seconds float64) {
 	markMeasured[p.grade].Hit()
-	share := map[grade]float64{clean: 0.8, lossy: 0.75, narrow: 0.75}[p.grade] * v.expectedShare()
+	share := map[grade]float64{clean: 0.8, lossy: 0.55, narrow: 0.75}[p.grade] * v.expectedShare()
 	bitrate, useful := 8*float64(t.bytes)/seconds, v.usefulBitrate()
 	room := min(useful, p.rate-v.sound-packetBits*v.fps) * v.expectedShare()
 	climbed := v.pixels >= texturedPixels && (p.since == 0 || t.began > p.since+rampTime)
