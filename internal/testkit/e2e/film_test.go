@@ -25,7 +25,7 @@ func TestFilmFlyover(t *testing.T) {
 		t.Skip("run it with make screenshot")
 	}
 	ffmpeg := needs.Program(t, "ffmpeg")
-	p := startChromium(t).open(serve(t).url, chromedp.EmulateViewport(800, 690))
+	p := startChromium(t).open(serve(t).url, chromedp.EmulateViewport(850, 730))
 	p.waitState("playing")
 	p.keyDown("w")
 	time.Sleep(4 * time.Second) // for the figures to settle
@@ -41,7 +41,7 @@ func TestFilmFlyover(t *testing.T) {
 	})
 	// libwebp_anim is smaller, but leaves stale blocks in a sky that changes slowly.
 	output, err := exec.Command(ffmpeg, "-y", "-f", "concat", "-safe", "0", "-i", writeFile(t, "frames.txt", frames),
-		"-vf", "fps=10,scale=672:-2", "-c:v", "libwebp", "-quality", "40", "-loop", "0", *filmPath).CombinedOutput()
+		"-vf", "fps=10,scale=640:-2", "-c:v", "libwebp", "-quality", "35", "-t", "5", "-loop", "0", *filmPath).CombinedOutput()
 	if err != nil {
 		t.Fatalf("%v\n%s", err, output)
 	}
