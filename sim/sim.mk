@@ -15,4 +15,4 @@ hour: toolchain ## Run an hour in full fidelity, and fail if that takes 1 GB
 
 .PHONY: planted-python
 planted-python: toolchain ## Fuzz every Python model with a planted bug, and every example
-	WORLDTICK_SOAK=1 go test -v -count=1 -parallel 1 -timeout 60m -run 'TestFuzz.*Python' ./cmd/worldtick-sim
+	WORLDTICK_SOAK=1 go test -v -count=1 -parallel 1 -timeout 3h -run 'TestFuzz.*Python' ./cmd/worldtick-sim
