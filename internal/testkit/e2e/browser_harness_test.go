@@ -130,15 +130,13 @@ func before(script string) chromedp.Action[chromedp.Void] {
 }
 
 // call sends a command of the DevTools protocol.
-func (p *tab) call(method string, params message) message {
+func (p *tab) call(method string, params message) {
 	p.t.Helper()
 	ctx, cancel := context.WithTimeout(p.top().ctx, patience)
 	defer cancel()
-	result, err := chromedp.Call(ctx, cdp.Command[message, message]{Method: method}, params)
-	if err != nil {
+	if _, err := chromedp.Call(ctx, cdp.Command[message, message]{Method: method}, params); err != nil {
 		p.t.Fatalf("%s: %v", method, err)
 	}
-	return result
 }
 
 // run evaluates statements for their effect.

@@ -17,12 +17,11 @@ import (
 )
 
 // serveSound starts the Python test picture with a tone, at servedAt.
-func (m *machine) serveSound(args ...string) *server {
+func (m *machine) serveSound(args ...string) {
 	m.t.Helper()
 	model := []string{"--", needs.Python(m.t, "numpy"), workerExample("pattern.py"), "--sound", "--width", "320", "--height", "192", "--frames", "3"}
 	s := serveCommand(m.t, m.command(append(append([]string{worldtick(m.t), "serve"}, args...), model...)...))
 	s.waitLog("the model is ready")
-	return s
 }
 
 // nginx runs the manual's configuration, with a certificate and folders of the test's own.
