@@ -8,4 +8,4 @@ TESTS ?= ./...
 
 mutants: toolchain ## Score the fuzzer and the tests on SAMPLE mechanical bugs, drawn by SEED
 	@go run ./internal/testkit/mutants --seed $(SEED) --sample $(SAMPLE) --limit $(LIMIT) \
-		--packages '$(MUTATED)' --tests '$(TESTS)' --only '$(ONLY)' $(if $(JOBS),--jobs $(JOBS)) $(if $(RUNS),--runs $(RUNS))
+		--packages '$(MUTATED)' --tests '$(TESTS)' --only '$(ONLY)' $(if $(JOBS),--jobs $(JOBS)) $(if $(MUTANT_RUNS),--runs $(MUTANT_RUNS))
