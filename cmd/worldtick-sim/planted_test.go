@@ -82,19 +82,23 @@ func TestFuzzPassesCorrectPythonModels(t *testing.T) {
 	}
 }
 
-// BenchmarkPythonInCore times a whole command, with the start of Python and every check.
+// BenchmarkPythonInCore times a whole command, with the start of Python. Both models are numpy, 64x48 at 16 fps.
 func BenchmarkPythonInCore(b *testing.B) {
 	const seconds = 600
-	path := scenarioFile(b, strings.Replace(pressesD, "duration: 6s", "duration: 600s\nfidelity: core", 1))
-	for name, skip := range map[string][]string{"checked": nil, "unchecked": {"--skip", "all"}} {
-		b.Run(name, func(b *testing.B) {
-			worker := planted(b, "Correct")
-			for b.Loop() {
-				if status, output := call(newRunCommand(), worker, append(skip, path)...); status != 0 {
-					b.Fatal(output)
+	path := scenarioFile(b, strings.NewReplacer("duration: 6s", "duration: 600s\nfidelity: core", "key: d", "key: w").Replace(pressesD))
+	for model, worker := range map[string][]string{
+		"pattern-12-frames": python(b, "examples/pattern.py", "--width", "64", "--height", "48"),
+		"planted-4-frames":  planted(b, "Correct"),
+	} {
+		for checks, args := range map[string][]string{"checked": {path}, "unchecked": {path, "--skip", "all"}} {
+			b.Run(model+"/"+checks, func(b *testing.B) {
+				for b.Loop() {
+					if status, output := call(newRunCommand(), worker, args...); status != 0 {
+						b.Fatal(output)
+					}
 				}
-			}
-			b.ReportMetric(float64(b.N)*seconds/b.Elapsed().Seconds(), "x-realtime")
-		})
+				b.ReportMetric(float64(b.N)*seconds/b.Elapsed().Seconds(), "x-realtime")
+			})
+		}
 	}
 }
