@@ -1,4 +1,4 @@
-"""Writes docs/python-api.md from the package's docstrings: python python/reference.py."""
+"""Writes docs/reference/python-api.md from the package's docstrings: python python/reference.py."""
 
 import ast
 import inspect
@@ -8,7 +8,7 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
-PAGE = Path(__file__).resolve().parents[1] / "docs" / "python-api.md"
+PAGE = Path(__file__).resolve().parents[1] / "docs" / "reference" / "python-api.md"
 MODULES = {
     "worldtick": ["Env"],
     "worldtick.testing": [],
@@ -19,7 +19,7 @@ MODULES = {
 """Each with the public names that its `__all__` lacks."""
 PREFACE = """# Python API
 
-Made from the docstrings by `python python/reference.py`. [models.md](models.md) is the guide.
+Made from the docstrings by `python python/reference.py`. [Models](../guides/models.md) is the guide.
 """
 
 

@@ -46,7 +46,7 @@ func Seed(seed uint64) Option { return func(s *settings) { s.seed = &seed } }
 func Runs(count int) Option { return func(s *settings) { s.runs = count } }
 
 // Checks also looks for faults in the model itself, less the checks named in
-// skip and in its Info.Unchecked. docs/testing.md describes them: "errors",
+// skip and in its Info.Unchecked. docs/guides/testing.md describes them: "errors",
 // "finite", "range", "replay", "blank" and "controls". They make further models
 // with the NewModel, so one that counts its calls will see more.
 func Checks(skip ...string) Option {

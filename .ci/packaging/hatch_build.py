@@ -21,7 +21,7 @@ else:
 PROGRAMS = ("worldtick", "worldtick-sim")
 VERSION_SYMBOL = "github.com/worldtick/worldtick/internal/tools/cli.version"
 OLDEST_MACOS = "12.0"  # that of Go 1.26
-WITHOUT_BINARIES = "A built wheel needs neither Go nor a compiler; see docs/install.md."
+WITHOUT_BINARIES = "A built wheel needs neither Go nor a compiler; see docs/guides/install.md."
 
 
 class SharedMetadata(MetadataHookInterface):

@@ -18,7 +18,7 @@ func newConformCommand() *cobra.Command {
 		Use:   "conform FILE.jsonl...",
 		Short: "Check the cache, media, input and profiler against reference vectors",
 		Long: "Run files of reference vectors through the real packages. Each line is one JSON case, whose\n" +
-			"fields tell its kind: kvcache, media, resample or profile. docs/conformance.md has the formats.",
+			"fields tell its kind: kvcache, media, resample or profile. docs/design/conformance.md has the formats.",
 		Example: "  worldtick-sim conform internal/tools/conform/testdata/examples.jsonl\n" +
 			"  worldtick-sim conform kvcache.jsonl media.jsonl --backend cuda",
 		Args: cobra.MinimumNArgs(1),

@@ -1,5 +1,5 @@
 # worldtick serve --config /etc/worldtick/worldtick.yaml
-# Every key is in docs/settings.md.
+# Every key is in docs/reference/settings.md.
 version: 1
 
 # HTTP and media share this port: open it for both TCP and UDP.

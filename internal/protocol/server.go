@@ -1,5 +1,5 @@
 // Package protocol has every message between a client and its session, and
-// their checks. docs/protocol.md describes them.
+// their checks. docs/reference/protocol.md describes them.
 package protocol
 
 import (

@@ -13,12 +13,12 @@ import (
 
 var quotedName = regexp.MustCompile("`([^`]+)`")
 
-// manual holds the rows of docs/scenarios.md by section, and then by each name in their first cell.
+// manual holds the rows of docs/reference/scenarios.md by section, and then by each name in their first cell.
 type manual map[string]map[string][]string
 
 func readManual(t *testing.T) (manual, string) {
 	t.Helper()
-	text, err := os.ReadFile(filepath.Join(needs.Root(), "docs", "scenarios.md"))
+	text, err := os.ReadFile(filepath.Join(needs.Root(), "docs", "reference", "scenarios.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -46,19 +46,19 @@ func TestManualListsEveryMetricAndVerb(t *testing.T) {
 	for section, metrics := range map[string][]Metric{"Client metrics": ClientMetrics, "Server metrics": ServerMetrics} {
 		for _, metric := range metrics {
 			if sections[section][metric.Name] == nil {
-				t.Errorf("docs/scenarios.md lacks %s under %q", metric.Name, section)
+				t.Errorf("docs/reference/scenarios.md lacks %s under %q", metric.Name, section)
 			}
 		}
 		for name := range sections[section] {
 			if !slices.ContainsFunc(metrics, func(metric Metric) bool { return metric.Name == name }) {
-				t.Errorf("docs/scenarios.md lists %s under %q, and the parser does not know it", name, section)
+				t.Errorf("docs/reference/scenarios.md lists %s under %q, and the parser does not know it", name, section)
 			}
 		}
 	}
 	for _, rule := range verbRules {
 		row := sections["Script line"][string(rule.verb)]
 		if row == nil || rule.verb != ChangeLink && strings.ReplaceAll(row[1], "`", "") != strings.Join(rule.keys, " ") {
-			t.Errorf("docs/scenarios.md should list the verb %s with the keys %v", rule.verb, rule.keys)
+			t.Errorf("docs/reference/scenarios.md should list the verb %s with the keys %v", rule.verb, rule.keys)
 		}
 	}
 }

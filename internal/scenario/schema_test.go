@@ -152,7 +152,7 @@ func (w schemaWriter) describe(name string, parent reflect.Value) string {
 		}
 	}
 	if row == nil {
-		w.t.Errorf("docs/scenarios.md lacks the key %s under %q", w.prefix+name, w.section)
+		w.t.Errorf("docs/reference/scenarios.md lacks the key %s under %q", w.prefix+name, w.section)
 		return ""
 	}
 	meaning := markdownLink.ReplaceAllString(row[2], "$1")
@@ -162,7 +162,7 @@ func (w schemaWriter) describe(name string, parent reflect.Value) string {
 	changed := reflect.New(parent.Type())
 	changed.Elem().Set(parent)
 	if err := strictyaml.Set(changed.Interface(), name, row[1]); err != nil || !reflect.DeepEqual(changed.Elem().Interface(), parent.Interface()) {
-		w.t.Errorf("docs/scenarios.md gives %s the default %s, and the parser has another (%v)", name, row[1], err)
+		w.t.Errorf("docs/reference/scenarios.md gives %s the default %s, and the parser has another (%v)", name, row[1], err)
 	}
 	return meaning + ". Default: " + row[1]
 }

@@ -79,12 +79,12 @@ func TestTextExampleFlushesItsLastFrames(t *testing.T) {
 }
 
 func TestTheGuideShowsTheWavesExample(t *testing.T) {
-	guide, err := os.ReadFile("../../../docs/models.md")
+	guide, err := os.ReadFile("../../../docs/guides/models.md")
 	check(t, err)
 	script, err := os.ReadFile("python/examples/waves.py")
 	check(t, err)
 	if _, code, _ := bytes.Cut(script, []byte("\n\n")); !bytes.Contains(guide, code) {
-		t.Error("docs/models.md and waves.py differ")
+		t.Error("docs/guides/models.md and waves.py differ")
 	}
 	pixels := play(t, example(t, "waves.py", "torch"), nil, 1)
 	if len(pixels) != 4 || pixels[0] == pixels[3] {

@@ -28,7 +28,7 @@ func Choose(name string, cuda Opener) (Opener, error) {
 	case "cuda":
 		if cuda == nil {
 			return nil, errors.New("this binary was built without CUDA; run 'make cuda' in a clone of worldtick " +
-				"(it needs CUDA 12 or 13.0, see docs/gpu.md) and use the binaries in bin/cuda/, or choose --backend cpu")
+				"(it needs CUDA 12 or 13.0, see docs/design/gpu.md) and use the binaries in bin/cuda/, or choose --backend cpu")
 		}
 		return cuda, nil
 	}

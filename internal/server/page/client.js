@@ -1,4 +1,4 @@
-// The connection to a worldtick server, with no user interface. docs/embedding.md describes it.
+// The connection to a worldtick server, with no user interface. docs/guides/embedding.md describes it.
 
 import { Server } from "./api.js";
 import { Player } from "./player.js";
@@ -89,7 +89,7 @@ export class Client extends EventTarget {
     return this.#player.session?.screen ?? this.#spectator?.screen;
   }
 
-  /** Sends any message of docs/protocol.md. @param {object} message @returns {boolean} whether there was a connection */
+  /** Sends any message of docs/reference/protocol.md. @param {object} message @returns {boolean} whether there was a connection */
   send(message) {
     return this.#player.session?.link.send(message) ?? false;
   }

@@ -1,4 +1,4 @@
-// One WebSocket connection, for a player or a spectator. docs/websocket.md has its format.
+// One WebSocket connection, for a player or a spectator. docs/reference/websocket.md has its format.
 
 import { filesOf, placeIn, Refusal } from "./api.js";
 import { Inbox } from "./link.js";

@@ -1,4 +1,4 @@
-// The module for other pages: the <worldtick-player> element, and the Client inside it. docs/embedding.md describes both.
+// The module for other pages: the <worldtick-player> element, and the Client inside it. docs/guides/embedding.md describes both.
 
 import { WorldtickPlayer } from "./element.js";
 

@@ -11,7 +11,7 @@ import (
 // Code says, for a program, why a request was refused.
 type Code string
 
-// The codes. docs/protocol.md explains each.
+// The codes. docs/reference/protocol.md explains each.
 const (
 	Malformed      Code = "malformed"
 	BadInputs      Code = "bad_inputs"

@@ -7,7 +7,7 @@ type entry struct{ key, help string }
 // common are the settings that most people need, which --help lists first.
 var common = []string{"listen", "token_file", "max_sessions", "max_waiting", "input_policy", "reload"}
 
-// groups give each setting its line in --help and in docs/settings.md. Tests
+// groups give each setting its line in --help and in docs/reference/settings.md. Tests
 // keep them in step with the structs and with that page. A word in backquotes
 // names the flag's value.
 var groups = []struct {

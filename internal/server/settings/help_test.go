@@ -15,7 +15,7 @@ import (
 	"github.com/worldtick/worldtick/internal/testkit/needs"
 )
 
-var update = goflag.Bool("update", false, "rewrite the tables of settings in docs/settings.md")
+var update = goflag.Bool("update", false, "rewrite the tables of settings in docs/reference/settings.md")
 
 func TestEverySettingHasItsHelp(t *testing.T) {
 	var explained []string
@@ -44,7 +44,7 @@ func tables() string {
 
 func TestTheManualListsEverySetting(t *testing.T) {
 	const marker = "<!-- The rest is written by: go test ./internal/server/settings -update -->\n"
-	path := filepath.Join(needs.Root(), "docs/settings.md")
+	path := filepath.Join(needs.Root(), "docs/reference/settings.md")
 	manual, err := os.ReadFile(path)
 	prose, written, found := strings.Cut(string(manual), marker)
 	if err != nil || !found {

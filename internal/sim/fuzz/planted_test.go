@@ -17,7 +17,7 @@ func TestEveryPlantedBugStillApplies(t *testing.T) {
 	for _, patch := range patches {
 		check := exec.CommandContext(t.Context(), git, "-C", needs.Root(), "apply", "--check", patch)
 		if output, err := check.CombinedOutput(); err != nil {
-			t.Errorf("%s no longer fits the source; docs/fuzzing.md says how to write it again\n%s", filepath.Base(patch), output)
+			t.Errorf("%s no longer fits the source; docs/design/fuzzing.md says how to write it again\n%s", filepath.Base(patch), output)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Package spec is docs/protocol.md as a program. It follows one session from
+// Package spec is docs/reference/protocol.md as a program. It follows one session from
 // the raw messages that reach it, works out what the client must be told and
 // the model given, and says where the session did otherwise.
 //

@@ -73,7 +73,7 @@ Skipped latency: needs the aiortc probe, which is not at "absent.py"; name it wi
 }
 
 func TestUnknownRowsAreNamed(t *testing.T) {
-	if _, err := choose([]string{"cache", "covert"}); err == nil || !strings.Contains(err.Error(), `"covert"; choose from latency, convert`) {
+	if _, err := choose([]string{"cache", "covert"}); err == nil || !strings.Contains(err.Error(), `"covert"; choose from latency, rewind`) {
 		t.Errorf("got %v", err)
 	}
 }

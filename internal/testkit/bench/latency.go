@@ -9,7 +9,7 @@ import (
 // frameMS is how long a frame lasts at 16 fps. The probe's aiortc shows a frame when the next one comes.
 const frameMS = 1000.0 / 16
 
-// stated marks a figure of flashdreams, which is not run here. docs/performance.md says how it was measured.
+// stated marks a figure of flashdreams, which is not run here. docs/design/performance.md says how it was measured.
 func stated(figure string) string { return "flashdreams " + figure + " (stated)" }
 
 func withPolicy(policy string) string { return patternModel + " --input-policy " + policy }

@@ -1,5 +1,5 @@
 // Mutants scores the fuzzer and the tests on small bugs that are made
-// mechanically. Run it with `make mutants`; docs/fuzzing.md explains the score.
+// mechanically. Run it with `make mutants`; docs/design/fuzzing.md explains the score.
 package main
 
 import (

@@ -64,6 +64,7 @@ func (c *resampleCase) run(device.Device) (any, error) {
 			return nil, refusal{fmt.Errorf("edges[%d]: %w", i, err)}
 		}
 	}
+	pipeline.Skip(0) // before the start no rollout runs, so no step is owed those taps
 	chunks := []any{}
 	window := input.Window{Rate: nearestRate(c.FPS)}
 	for i, frames := range c.Chunks {

@@ -1,5 +1,5 @@
 // Package ws carries sessions over WebSockets, for paths that pass only HTTP.
-// docs/websocket.md has the wire format.
+// docs/reference/websocket.md has the wire format.
 //
 // The server accepts a Socket, reads its hello and any uploads, and then calls
 // one of Play, Watch and Refuse. The socket lives on after the HTTP handler.

@@ -1,5 +1,5 @@
 // Package wire is the protocol between the server and a model's process, as
-// docs/worker-protocol.md describes it.
+// docs/reference/worker-protocol.md describes it.
 package wire
 
 import (
