@@ -48,7 +48,7 @@ type Info struct {
 	Unchecked map[string]string
 }
 
-// WarmUntilSettled, as Info.WarmupChunks, warms up until step times stop
+// WarmUntilSettled is the Info.WarmupChunks that warms up until step times stop
 // falling, for a model that compiles kernels over its first chunks.
 const WarmUntilSettled = -1
 

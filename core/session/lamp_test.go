@@ -143,4 +143,3 @@ func (r *rig) watch() *screen {
 	synctest.Wait()
 	return s
 }
-

@@ -150,9 +150,10 @@ func (m *machine) apply(e event) {
 	case readied:
 		m.onReadied(e)
 	case invited:
-		if e.to == host.ToRemake {
+		switch e.to {
+		case host.ToRemake:
 			m.beginRemake()
-		} else if e.to == host.ToStep {
+		case host.ToStep:
 			m.stepEarly()
 		}
 	}

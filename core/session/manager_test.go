@@ -171,6 +171,7 @@ func TestALostModelIsLoadedAndWarmedAgainWithBackOff(t *testing.T) {
 			t.Fatal(err)
 		}
 		wantLines(t, c.with("error"), `{"type":"error","message":"`+model.ErrLost.Error()+`"}`)
+		synctest.Wait()
 		if log := r.logs.String(); !strings.Contains(log, "killed") || !strings.Contains(log, "no GPU") {
 			t.Errorf("the causes are not in the log: %s", log)
 		}

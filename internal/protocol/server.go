@@ -12,7 +12,10 @@ import (
 )
 
 // ServerMessage is a message from a session to its client.
-type ServerMessage interface{ Type() string }
+type ServerMessage interface{ kind() string }
+
+// TypeOf returns a message's "type" field.
+func TypeOf(message ServerMessage) string { return message.kind() }
 
 // The messages from the server.
 type (
@@ -93,19 +96,19 @@ type Resolution struct {
 	Height int `json:"height"`
 }
 
-func (Waiting) Type() string            { return "waiting" }
-func (Admitted) Type() string           { return "admitted" }
-func (TimeLimit) Type() string          { return "time_limit" }
-func (Catalogue) Type() string          { return "catalogue" }
-func (State) Type() string              { return "state" }
-func (ChunkDone) Type() string          { return "chunk_done" }
-func (Reflects) Type() string           { return "reflects" }
-func (EventAck) Type() string           { return "event_ack" }
-func (ResetAck) Type() string           { return "reset_ack" }
-func (Error) Type() string              { return "error" }
-func (GenerationComplete) Type() string { return "generation_complete" }
-func (Draining) Type() string           { return "draining" }
-func (Closed) Type() string             { return "closed" }
+func (Waiting) kind() string            { return "waiting" }
+func (Admitted) kind() string           { return "admitted" }
+func (TimeLimit) kind() string          { return "time_limit" }
+func (Catalogue) kind() string          { return "catalogue" }
+func (State) kind() string              { return "state" }
+func (ChunkDone) kind() string          { return "chunk_done" }
+func (Reflects) kind() string           { return "reflects" }
+func (EventAck) kind() string           { return "event_ack" }
+func (ResetAck) kind() string           { return "reset_ack" }
+func (Error) kind() string              { return "error" }
+func (GenerationComplete) kind() string { return "generation_complete" }
+func (Draining) kind() string           { return "draining" }
+func (Closed) kind() string             { return "closed" }
 
 // The reasons in a Closed.
 const (
@@ -123,7 +126,7 @@ const (
 func Encode(message ServerMessage) []byte {
 	body, _ := json.Marshal(message)
 	data := append(make([]byte, 0, len(body)+32), `{"type":"`...)
-	data = append(append(data, message.Type()...), '"')
+	data = append(append(data, message.kind()...), '"')
 	if members := body[1 : len(body)-1]; len(members) > 0 {
 		data = append(append(data, ','), members...)
 	}
@@ -136,7 +139,7 @@ func Encode(message ServerMessage) []byte {
 var decoders = map[string]func([]byte) (ServerMessage, error){}
 
 func register[T ServerMessage](zero T) {
-	decoders[zero.Type()] = func(data []byte) (ServerMessage, error) {
+	decoders[zero.kind()] = func(data []byte) (ServerMessage, error) {
 		var message T
 		err := json.Unmarshal(data, &message)
 		return message, err

@@ -124,7 +124,7 @@ func (c *connection) Message(text []byte) {
 		return
 	}
 	if c.dismissed {
-		c.Audit.Broke(audit.OneClose, "%s received %s after \"closed\"", c.name, message.Type())
+		c.Audit.Broke(audit.OneClose, "%s received %s after \"closed\"", c.name, protocol.TypeOf(message))
 	}
 	switch m := message.(type) {
 	case protocol.Error:
@@ -143,7 +143,7 @@ func (c *connection) Message(text []byte) {
 	case protocol.Reflects:
 		c.awaitFrame(m.Seq, m.RTP)
 	default:
-		c.noteMessage(m.Type())
+		c.noteMessage(protocol.TypeOf(m))
 	}
 }
 
