@@ -1,7 +1,7 @@
-# Condenses `go test -v`: a line for each package, the reason for each skip, all
-# the output of a package that failed, and the totals. Exits 1 on any failure.
+# Condenses `go test -v`: a line for each package, the reason for each skip, slow tests,
+# all the output of a package that failed, and the totals. Exits 1 on any failure.
 /^=== / { running = $3; next }
-/^--- PASS/ { passed++; next }
+/^--- PASS/ { passed++; if (substr($4, 2) + 0 >= 20) print "slow\t" $3 "\t" $4; next }
 /^ +--- PASS/ { next }
 /^--- FAIL/ { failed++ }
 /^ *--- SKIP/ { skipped++; print "skip\t" $3 "\t" reason[$3]; next }

@@ -22,6 +22,9 @@ func run(t *testing.T, dir string, env []string, command ...string) string {
 }
 
 func TestThePythonPackage(t *testing.T) {
+	if testing.Short() {
+		t.Skip("all of it runs in other processes, which the race detector does not see")
+	}
 	t.Parallel()
 	// These files need more than torch, and the rest still run without it.
 	extras := map[string][]string{
