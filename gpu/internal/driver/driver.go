@@ -1,6 +1,6 @@
 //go:build cuda
 
-// Package hostr adds to gorgonia.org/cu what it lacks: graph capture and launch,
+// Package driver adds to gorgonia.org/cu what it lacks: graph capture and launch,
 // pinned memory, and errors in the driver's own words.
 package driver
 
