@@ -23,11 +23,12 @@ func (m *machine) remakePlan() (from int, cost time.Duration) {
 	if m.policy != input.Rewind || m.input.Buffered() == 0 || m.attempts == 0 || a.failed || m.chunkDone != nil {
 		return 0, 0
 	}
-	took := m.stepTimes.estimate(max(m.config.PlayoutMargin, 1), m.stall())
-	cost = max(took+a.after, 1)
+	cost = max(m.stepTimes.estimate(max(m.config.PlayoutMargin, 1), m.stall())+a.after, 1)
 	if next := m.nextStepAt(); next == never || m.now+cost > next {
 		return 0, 0
 	}
+	// Hope for a quick step: if its frame comes too late, the next one shows the input all the same.
+	took := m.stepTimes.estimate(0, m.stall())
 	for place, frame := range m.playout.frames {
 		if frame.step == m.attempts-1 && frame.index < a.asked && m.playout.slot(place) >= m.now+took {
 			return frame.index, cost
