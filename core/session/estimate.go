@@ -9,13 +9,15 @@ const estimateHistory = 24
 
 // estimator predicts a time, such as a step's, from its recent values.
 type estimator struct {
-	recent [estimateHistory]time.Duration
-	count  int
+	recent, sorted [estimateHistory]time.Duration
+	count          int
 }
 
 func (e *estimator) add(value time.Duration) {
 	e.recent[e.count%estimateHistory] = value
 	e.count++
+	e.sorted = e.recent
+	slices.Sort(e.sorted[:min(e.count, estimateHistory)])
 }
 
 // estimate returns the quickest recent value plus a share of their spread.
@@ -25,9 +27,7 @@ func (e *estimator) estimate(margin float64, stall time.Duration) time.Duration 
 	if e.count == 0 {
 		return 0
 	}
-	recent := e.recent
-	values := recent[:min(e.count, estimateHistory)]
-	slices.Sort(values)
+	values := e.sorted[:min(e.count, estimateHistory)]
 	low, median, top := values[0], values[(len(values)-1)/2], len(values)-1
 	for values[top] > median+stall {
 		top--

@@ -113,10 +113,11 @@ func TestControlsAndALivePromptReachTheStepAndThePage(t *testing.T) {
 	b.info.Input.Controls = []input.Control{{Name: "steps", Kind: input.IntegerControl, Default: int64(2), Min: 1, Max: 8}}
 	b.play().until(time.Second)
 	b.say(`{"type":"set","name":"steps","value":9}`)
+	b.say(`{"type":"set","name":"steps","value":1e999}`)
 	b.say(`{"type":"set","name":"steps","value":5}`)
 	b.say(`{"type":"prompt","text":"snow"}`)
 	b.until(3 * time.Second)
-	expect(t, "errors", len(b.sent("error")), 1)
+	expect(t, "errors that name it", strings.Count(fmt.Sprint(b.sent("error")), `"steps"`), 2)
 	expect(t, "states", fmt.Sprint(b.sent("state")[2]), "map[controls:map[steps:5] event:<nil> prompt:snow type:state]")
 	last := b.steps[len(b.steps)-1].Input
 	expect(t, "the step", fmt.Sprint(last.Controls, last.Prompt), "map[steps:5]snow")

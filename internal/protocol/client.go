@@ -70,19 +70,23 @@ func Parse(data []byte, maxBytes int, spec *input.Spec) (ClientMessage, error) {
 		markOversized.Hit()
 		return message, fmt.Errorf("the message is too large: max_message_bytes is %d", maxBytes)
 	}
-	if err := json.Unmarshal(data, &message); err != nil {
-		if wrongType := new(json.UnmarshalTypeError); errors.As(err, &wrongType) && wrongType.Field != "" {
+	// A value fails only as too large a number, which its control refuses by name.
+	err, wrongType := json.Unmarshal(data, &message), new(json.UnmarshalTypeError)
+	if errors.As(err, &wrongType); err != nil && wrongType.Field != "value" {
+		if wrongType.Field != "" {
 			return message, fmt.Errorf("the message's field %q cannot be a %.40s", lastPart(wrongType.Field), wrongType.Value)
 		}
 		return message, errors.New(`the message is not a JSON object; send one like {"type":"heartbeat"}`)
 	}
-	if message.Value != nil || message.Inputs != nil {
+	if err != nil || message.Value != nil || message.Inputs != nil {
 		exact := json.NewDecoder(bytes.NewReader(data))
 		exact.UseNumber()
-		_ = exact.Decode(&message) // it has just been read without an error
+		if exact.Decode(&message) != nil {
+			return message, errors.New("a field of the message has the wrong type")
+		}
 	}
 	message.Type = normalName(message.Type)
-	err := message.normalize(spec)
+	err = message.normalize(spec)
 	return message, err
 }
 
