@@ -79,10 +79,11 @@ func (m *machine) nextWindow(now time.Duration) (window input.Window, skipped ti
 	default:
 		window = previous.sample.Window.Next(m.shape.InputFrames)
 	}
-	// Starting earlier than the queue needs would only age the input. Less than
-	// a quarter of a frame is left alone, or every wobble would skip some input.
+	// Starting earlier than the queue needs would only age the input. A little
+	// is left alone, or every wobble would skip some input.
+	wobble := min(m.info.Rate.Duration(1)/4, m.info.Rate.Duration(int64(m.shape.Frames))/16)
 	needed := m.playout.end() - m.leads.estimate(m.config.PlayoutMargin, m.stall())
-	if m.attempts > 0 && needed > now && needed > window.End()+m.info.Rate.Duration(1)/4 {
+	if m.attempts > 0 && needed > now && needed > window.End()+wobble {
 		return m.windowEnding(needed), needed - window.End()
 	}
 	return window, 0

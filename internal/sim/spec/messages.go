@@ -83,7 +83,7 @@ func (s *Session) read(data []byte) (r request, refused *refusal) {
 		return r, &refusal{"max_message_bytes"}
 	case string(data) == `{"type":"heartbeat"}`:
 		return request{Type: "heartbeat"}, nil
-	case json.Unmarshal(data, &r) != nil, r.Value != nil && json.Unmarshal(r.Value, new(any)) != nil:
+	case json.Unmarshal(data, &r) != nil:
 		return r, &refusal{}
 	}
 	if r.Action != nil {
