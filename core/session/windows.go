@@ -82,6 +82,9 @@ func (m *machine) nextWindow(now time.Duration) (window input.Window, skipped ti
 	// Starting earlier than the queue needs would only age the input. A little
 	// is left alone, or every wobble would skip some input.
 	wobble := min(m.info.Rate.Duration(1)/4, m.info.Rate.Duration(int64(m.shape.Frames))/16)
+	if m.policy == input.Rewind {
+		wobble = m.info.Rate.Duration(1) / 16 // holds keep no length under it, so a skip costs nothing
+	}
 	needed := m.playout.end() - m.leads.estimate(m.config.PlayoutMargin, m.stall())
 	if m.attempts > 0 && needed > now && needed > window.End()+wobble {
 		return m.windowEnding(needed), needed - window.End()
