@@ -8,6 +8,7 @@ import (
 
 	"github.com/worldtick/worldtick/internal/server/guard"
 	"github.com/worldtick/worldtick/internal/server/reply"
+	"github.com/worldtick/worldtick/internal/server/slots"
 	"github.com/worldtick/worldtick/internal/server/upload"
 )
 
@@ -44,6 +45,7 @@ func (s *Server) serveModelRoute(w http.ResponseWriter, r *http.Request, c calle
 		return err
 	}
 	defer slot.Release()
+	defer slots.Answering(r)()
 
 	call := s.token.Strip(r).WithContext(ctx)
 	call.Body = http.MaxBytesReader(w, io.NopCloser(slot.Metered(r.Body)), int64(s.config.MaxUploadBytes))

@@ -69,3 +69,21 @@ func Exempt(r *http.Request) {
 		conn.slot.Release()
 	}
 }
+
+// Answering keeps a request's connection from counting as idle until done is
+// called. It is for work that has a limit of its own.
+func Answering(r *http.Request) (done func()) {
+	conn, ok := r.Context().Value(connKey{}).(*limitedConn)
+	if !ok {
+		return func() {}
+	}
+	add := func(count int) {
+		pool := conn.slot.pool
+		pool.mu.Lock()
+		defer pool.mu.Unlock()
+		conn.slot.answering += count
+		conn.slot.idleAt = pool.clock.Now().Add(pool.grace)
+	}
+	add(1)
+	return func() { add(-1) }
+}

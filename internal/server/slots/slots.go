@@ -47,6 +47,8 @@ type Slot struct {
 	// The pool's lock guards these.
 	since, idleAt time.Time
 	kept, evicted bool
+	// answering counts requests on it for which the server is at work.
+	answering int
 }
 
 // Take waits for a slot until ctx ends. Visitors with the fewest slots go first.
@@ -105,7 +107,7 @@ func (p *Pool) victimFor(next *Slot, now time.Time) *Slot {
 	var idlest, greedy *Slot
 	for _, s := range p.held {
 		switch count := p.byVisitor[s.visitor]; {
-		case s.kept:
+		case s.kept || s.answering > 0:
 		case !s.idleAt.After(now):
 			if idlest == nil || s.idleAt.Before(idlest.idleAt) {
 				idlest = s
