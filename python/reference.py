@@ -19,7 +19,8 @@ MODULES = {
 """Each with the public names that its `__all__` lacks."""
 PREFACE = """# Python API
 
-Made from the docstrings by `python python/reference.py`. [Models](../guides/models.md) is the guide.
+Made from the docstrings by `python python/reference.py`.
+[Models](../guides/models.md) is the guide.
 """
 
 
