@@ -155,9 +155,11 @@ type client struct {
 	*websocket.Conn
 	silent atomic.Bool
 	texts  []map[string]any
-	got    map[Kind][]received
-	last   uint32
-	ended  error
+	// mu guards got, which a timer can add to at any time.
+	mu    sync.Mutex
+	got   map[Kind][]received
+	last  uint32
+	ended error
 }
 
 // dial sends strings as text and bytes as binary.
@@ -205,11 +207,19 @@ func (c *client) listen() {
 			continue
 		}
 		header, payload := Split(data)
+		c.mu.Lock()
 		c.got[header.Kind], c.last = append(c.got[header.Kind], received{header, payload}), header.Sequence
+		c.mu.Unlock()
 		if !c.silent.Load() {
 			go c.ack(header.Sequence) // a pipe has no buffer
 		}
 	}
+}
+
+func (c *client) of(kind Kind) []received {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.got[kind]
 }
 
 func (c *client) types() (types []any) {
@@ -220,7 +230,7 @@ func (c *client) types() (types []any) {
 }
 
 func (c *client) keyframes() (numbers []uint32) {
-	for _, frame := range c.got[Frame] {
+	for _, frame := range c.of(Frame) {
 		if frame.Keyframe {
 			numbers = append(numbers, frame.Ticks/frameTicks)
 		}
