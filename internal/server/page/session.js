@@ -30,6 +30,8 @@ export class Session {
   #framesWereSent = false;
   #canMeasure = false;
   #stepMs = 0;
+  /** Once the server has named the active event, a chunk that was begun earlier must not undo that. */
+  #knowsEvent = false;
   /** On the clock of performance.now. @type {number | null} */
   #endsAt = null;
   /** @type {(ending: Ending) => void} */
@@ -111,8 +113,14 @@ export class Session {
         this.#endsAt = performance.now() + message.remaining_s * 1000;
         this.#countDown();
         break;
-      case "catalogue": store.update({ events: message.events ?? [], basePrompt: message.base_prompt ?? "" }); break;
-      case "event_ack": store.update({ activeEvent: message.active_event_id ?? "" }); break;
+      case "catalogue":
+        this.#knowsEvent = false;
+        store.update({ events: message.events ?? [], basePrompt: message.base_prompt ?? "" });
+        break;
+      case "event_ack":
+        this.#knowsEvent = true;
+        store.update({ activeEvent: message.active_event_id ?? "" });
+        break;
       case "state": store.update({ activeEvent: message.event ?? "", prompt: message.prompt ?? "", controls: message.controls ?? {} }); break;
       case "chunk_done": this.#chunkDone(message); break;
       case "reflects": this.#meter.reflects(message.seq, message.rtp_timestamp); break;
@@ -137,7 +145,7 @@ export class Session {
     const store = this.#store;
     this.#stepMs = chunk.gen_ms;
     this.#showStepTime();
-    store.update({ activeEvent: chunk.active_event_id ?? "" });
+    if (!this.#knowsEvent) store.update({ activeEvent: chunk.active_event_id ?? "" });
     // A text event or a prompt sets a complete world going again.
     if (store.state.phase === "complete") {
       this.screen.expectFrames();
