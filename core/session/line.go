@@ -92,8 +92,9 @@ func (m *Manager) moveLine(changedFrom int) {
 	if m.draining || m.stopped != "" {
 		return
 	}
+	stay := m.meanStay()
 	for spot := changedFrom; spot < len(m.line); spot++ {
-		m.line[spot].post(lined{spot + 1, m.meanStay() * time.Duration(spot+1) / time.Duration(m.places())})
+		m.line[spot].post(lined{spot + 1, stay * time.Duration(spot+1) / time.Duration(m.places())})
 	}
 }
 
