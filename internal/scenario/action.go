@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"bytes"
 	"time"
 
 	"github.com/worldtick/worldtick/internal/config/strictyaml"
@@ -166,10 +167,7 @@ type Pad struct {
 // Payload returns the bytes that Send or Offer sends.
 func (a *Action) Payload() []byte {
 	payload := []byte(a.Text + a.Body)
-	for len(payload) < a.Bytes {
-		payload = append(payload, ' ')
-	}
-	return payload
+	return append(payload, bytes.Repeat([]byte{' '}, max(a.Bytes-len(payload), 0))...)
 }
 
 // String returns the line as it is written in a file.

@@ -53,17 +53,9 @@ type OneWay struct {
 
 // LinkChange holds the fields of a Link that a script line names.
 type LinkChange struct {
-	Delay     *time.Duration `yaml:"delay"`
-	Jitter    *time.Duration `yaml:"jitter"`
-	Loss      *Percent       `yaml:"loss"`
-	Burst     *time.Duration `yaml:"burst"`
-	Rate      *Bitrate       `yaml:"rate"`
-	Trace     *string        `yaml:"trace"`
-	Reorder   *Percent       `yaml:"reorder"`
-	Duplicate *Percent       `yaml:"duplicate"`
-	Queue     *time.Duration `yaml:"queue"`
-	Up        *OneWay        `yaml:"up"`
-	Down      *OneWay        `yaml:"down"`
+	OneWay `yaml:",inline"`
+	Up     *OneWay `yaml:"up"`
+	Down   *OneWay `yaml:"down"`
 }
 
 func linkChangeKeys() []string {
@@ -97,18 +89,17 @@ func (l Link) With(change OneWay) Link {
 
 // Apply returns the ways up and down after the change.
 func (c *LinkChange) Apply(ways [2]Link) [2]Link {
-	both := OneWay{c.Delay, c.Jitter, c.Loss, c.Burst, c.Rate, c.Trace, c.Reorder, c.Duplicate, c.Queue}
 	for i, own := range []*OneWay{c.Up, c.Down} {
-		ways[i] = ways[i].With(both).With(*cmp.Or(own, &OneWay{}))
+		ways[i] = ways[i].With(c.OneWay).With(*cmp.Or(own, &OneWay{}))
 	}
 	return ways
 }
 
 // Change returns the change that makes any link into this one.
 func (l Link) Change() LinkChange {
-	change := LinkChange{
+	change := LinkChange{OneWay: OneWay{
 		Delay: &l.Delay, Jitter: &l.Jitter, Loss: &l.Loss, Rate: &l.Rate, Reorder: &l.Reorder, Duplicate: &l.Duplicate, Queue: &l.Queue,
-	}
+	}}
 	if l.Burst != 0 {
 		change.Burst = &l.Burst
 	}

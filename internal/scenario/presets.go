@@ -51,9 +51,6 @@ func (*Link) Presets() []string { return slices.Sorted(maps.Keys(linkPresets)) }
 // UsePreset replaces the link.
 func (l *Link) UsePreset(name string) { *l = linkPresets[name] }
 
-// Presets implements strictyaml.Presetter.
-func (*LinkChange) Presets() []string { return new(Link).Presets() }
-
 // UsePreset changes every field.
 func (c *LinkChange) UsePreset(name string) { *c = linkPresets[name].Change() }
 
@@ -61,7 +58,4 @@ func (c *LinkChange) UsePreset(name string) { *c = linkPresets[name].Change() }
 func (*OneWay) Presets() []string { return new(Link).Presets() }
 
 // UsePreset changes every field in one direction.
-func (w *OneWay) UsePreset(name string) {
-	l := linkPresets[name]
-	*w = OneWay{Delay: &l.Delay, Jitter: &l.Jitter, Loss: &l.Loss, Rate: &l.Rate, Reorder: &l.Reorder, Duplicate: &l.Duplicate, Queue: &l.Queue}
-}
+func (w *OneWay) UsePreset(name string) { *w = linkPresets[name].Change().OneWay }

@@ -189,17 +189,18 @@ func (s *story) strayOffer() {
 }
 
 func (s *story) blackout() {
-	s.add(scenario.Action{Do: scenario.ChangeLink, LinkChange: scenario.LinkChange{Loss: new(scenario.Percent(100))}})
+	loss := func(share scenario.Percent) scenario.LinkChange {
+		return scenario.LinkChange{OneWay: scenario.OneWay{Loss: &share}}
+	}
+	s.add(scenario.Action{Do: scenario.ChangeLink, LinkChange: loss(100)})
 	length := s.span(ms, oneOf(s.swarm, 500*ms, 3*time.Second, s.brief(12*time.Second)))
-	s.script = append(s.script, scenario.Action{
-		At: s.now + length, Do: scenario.ChangeLink, LinkChange: scenario.LinkChange{Loss: new(scenario.Percent(0))},
-	})
+	s.script = append(s.script, scenario.Action{At: s.now + length, Do: scenario.ChangeLink, LinkChange: loss(0)})
 }
 
 func (s *story) changeLink() {
 	link := s.link(s.world.Fidelity)
-	change := scenario.LinkChange{Delay: &link.Delay, Jitter: &link.Jitter, Loss: &link.Loss, Rate: &link.Rate, Reorder: &link.Reorder}
-	s.add(scenario.Action{Do: scenario.ChangeLink, LinkChange: change})
+	change := scenario.OneWay{Delay: &link.Delay, Jitter: &link.Jitter, Loss: &link.Loss, Rate: &link.Rate, Reorder: &link.Reorder}
+	s.add(scenario.Action{Do: scenario.ChangeLink, LinkChange: scenario.LinkChange{OneWay: change}})
 }
 
 func (s *story) keyframeStorm() { s.add(s.repeated(scenario.Action{Do: scenario.PLI}, 40*ms, 50)) }

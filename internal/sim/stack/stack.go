@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/browser"
@@ -78,6 +79,7 @@ type Call struct {
 	Seed          *uint64
 	// WebSocket chooses that transport over WebRTC. Core fidelity has neither.
 	WebSocket bool
+	Quirks    scenario.Quirks
 	// Sound is false for a client that takes none.
 	Sound bool
 	// Inputs are texts and numbers.

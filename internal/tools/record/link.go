@@ -60,15 +60,15 @@ func (w *linkWatch) attach() scenario.Action {
 }
 
 func lossOf(loss scenario.Percent) scenario.Action {
-	return scenario.Action{Do: scenario.ChangeLink, LinkChange: scenario.LinkChange{Loss: &loss}}
+	return scenario.Action{Do: scenario.ChangeLink, LinkChange: scenario.LinkChange{OneWay: scenario.OneWay{Loss: &loss}}}
 }
 
 // changeBetween names only the fields that differ.
 func changeBetween(from, to scenario.Link) scenario.LinkChange {
-	return scenario.LinkChange{
+	return scenario.LinkChange{OneWay: scenario.OneWay{
 		Delay: changed(from.Delay, to.Delay), Jitter: changed(from.Jitter, to.Jitter),
 		Loss: changed(from.Loss, to.Loss), Rate: changed(from.Rate, to.Rate),
-	}
+	}}
 }
 
 func changed[T comparable](from, to T) *T {
