@@ -111,7 +111,7 @@ func (f *fuzzCommand) run(command *cobra.Command) error {
 	children := pool.New(f.Workers)
 	defer children.Close()
 	f.Run = func(ctx context.Context, s *scenario.Scenario) (*outcome.Result, error) {
-		return children.Run(ctx, world.Job{Name: "generated", Scenario: s})
+		return children.Run(ctx, world.Job{Name: "generated", Scenario: s, Quick: true})
 	}
 	if f.worker != nil {
 		if err := f.useWorker(command.Context(), children); err != nil {

@@ -21,12 +21,14 @@ const (
 //
 // Frames other than a [Video] answer through a method NotFinite() bool, if they have one.
 func NotFinite(frames Frames) bool {
+	if video, ok := frames.(*Video); ok {
+		return video.notFinite()
+	}
 	checked, ok := frames.(interface{ NotFinite() bool })
 	return ok && checked.NotFinite()
 }
 
-// NotFinite is the function of that name.
-func (v *Video) NotFinite() bool {
+func (v *Video) notFinite() bool {
 	g := &v.geometry
 	if g.DType == tensor.Uint8 {
 		return false

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"runtime"
 	"runtime/debug"
 	"sync"
 	"sync/atomic"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/worldtick/worldtick/internal/base/mailbox"
 	"github.com/worldtick/worldtick/internal/base/mark"
+	"github.com/worldtick/worldtick/internal/base/osthread"
 )
 
 var (
@@ -112,10 +112,10 @@ func (w *Worker) Close(ctx context.Context) error {
 }
 
 func (w *Worker) serve() {
-	runtime.LockOSThread()
+	unlock := osthread.Lock()
 	// The thread is handed back, not ended: a child process that was told to
 	// die with its parent would take the thread's end for that.
-	defer runtime.UnlockOSThread()
+	defer unlock()
 	defer close(w.stopped)
 	for {
 		next, ok := w.jobs.Wait()

@@ -110,8 +110,8 @@ func (c *Config) Validate() error {
 	)
 }
 
-// PolicyFor returns the input policy that a model runs under.
-func (c *Config) PolicyFor(info *model.Info) input.Policy {
+// policyFor returns the input policy that a model runs under.
+func (c *Config) policyFor(info *model.Info) input.Policy {
 	policy := cmp.Or(c.InputPolicy, info.InputPolicy, input.Aligned)
 	_ = policy.UnmarshalText([]byte(policy)) // for its letter case; both have been validated
 	return policy

@@ -78,7 +78,7 @@ type machine struct {
 }
 
 func newMachine(config *Config, info *model.Info, inputs map[string]model.Value) (*machine, error) {
-	policy := config.PolicyFor(info)
+	policy := config.policyFor(info)
 	pipeline, err := input.NewPipeline(info.Input, input.Options{
 		Policy: policy, MaxEvents: config.MaxBufferedEvents, Width: info.Width, Height: info.Height,
 	})

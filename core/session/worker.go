@@ -114,7 +114,7 @@ func (w *worker) Described(info *model.Info) (err error) {
 		}
 		return fmt.Errorf("max_sessions is %d, and model %q can hold %d at once", m.config.MaxSessions, info.Name, capacity)
 	}
-	if m.config.PolicyFor(info) == input.Rewind {
+	if m.config.policyFor(info) == input.Rewind {
 		if err := host.CheckRewind(info); err != nil {
 			return err
 		}

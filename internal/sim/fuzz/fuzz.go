@@ -28,6 +28,8 @@ const (
 	// One run in rerunEvery is run twice, and must give the same trace.
 	rerunEvery = 8
 	maxFinds   = 20
+	// hangShrinkTime is all that FailFast spends on shrinking a hang, since each try that repeats it takes seconds.
+	hangShrinkTime = 8 * time.Second
 )
 
 // transportMarks matches the names of the marks in code that core fidelity leaves out.
@@ -171,6 +173,11 @@ func (c *campaign) try(ctx context.Context, number int) error {
 	}
 	if !c.count(result, symptomOf(whole, result)) {
 		return nil
+	}
+	if c.FailFast && mainFailure(result).Rule == outcome.Hang {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, hangShrinkTime)
+		defer cancel()
 	}
 	find := c.investigate(ctx, p, &Find{Seed: c.Seed, Run: number, After: time.Since(c.began), Scenario: whole, Result: result})
 	c.mu.Lock()

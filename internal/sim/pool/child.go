@@ -40,10 +40,6 @@ type response struct {
 	InSetup bool
 }
 
-// patience is how many seconds a child may go without moving virtual time. They
-// are counted one by one, so that a process that was suspended is not blamed.
-var patience = 60
-
 // unloadTime is how long workers get to end by themselves.
 const unloadTime = 10 * time.Second
 
@@ -58,6 +54,8 @@ type child struct {
 	spent bool
 	// hasWorkers means that it may have processes of its own.
 	hasWorkers bool
+	// servesPattern means that its model is the built-in one, unless a job has a Worker.
+	servesPattern bool
 }
 
 // start runs this program again with these arguments, and with Role returning role.
@@ -77,6 +75,7 @@ func start(role string, args ...string) (*child, error) {
 	}
 	defer childOut.Close()
 	c := &child{command: exec.Command(self, args...), requests: requests, encoder: gob.NewEncoder(requests), responses: make(chan response), output: &excerpt{}}
+	c.servesPattern = role == servePattern
 	c.command.Env = append(os.Environ(), roleVariable+"="+role, "GOMAXPROCS=1")
 	c.command.ExtraFiles = []*os.File{childIn, childOut, os.Stderr}
 	c.command.Stdout, c.command.Stderr = c.output, c.output
@@ -111,7 +110,8 @@ func (c *child) run(ctx context.Context, job world.Job) (*outcome.Result, error)
 	}
 	c.output.reset()
 	go func() { _ = c.encoder.Encode(ask) }() // a child that has died shows on the other pipe
-	answer, failure, err := c.await(ctx)
+	selfContained := c.servesPattern && job.Worker == nil && job.Files == world.Files{} && job.Scenario.Server.Profile == ""
+	answer, failure, err := c.await(ctx, watch{pid: c.command.Process.Pid, selfContained: selfContained, small: job.Quick})
 	if c.spent && job.Files.Video != "" {
 		c.removePartialVideo(job.Files.Video)
 	}
@@ -143,16 +143,19 @@ func (c *child) removePartialVideo(path string) {
 	}
 }
 
-func (c *child) await(ctx context.Context) (response, *outcome.Failure, error) {
-	seconds := time.NewTicker(time.Second)
-	defer seconds.Stop()
-	for quiet := 0; quiet < patience; {
+func (c *child) await(ctx context.Context, fresh watch) (response, *outcome.Failure, error) {
+	looks := time.NewTicker(lookEvery)
+	defer looks.Stop()
+	for current := fresh; ; {
 		select {
 		case <-ctx.Done():
 			c.close()
 			return response{}, nil, ctx.Err()
-		case <-seconds.C:
-			quiet++
+		case <-looks.C:
+			if hang := current.look(); hang != "" {
+				c.dumpStacks()
+				return response{}, &outcome.Failure{Rule: outcome.Hang, Message: fmt.Sprintf("%s:\n%s", hang, c.output)}, nil
+			}
 		case answer, alive := <-c.responses:
 			if !alive {
 				c.close()
@@ -162,12 +165,9 @@ func (c *child) await(ctx context.Context) (response, *outcome.Failure, error) {
 			if answer.Result != nil || answer.Err != "" {
 				return answer, nil, nil
 			}
-			quiet = 0
+			current = fresh
 		}
 	}
-	c.dumpStacks()
-	message := fmt.Sprintf("virtual time stood still for %d s: something loops, or waits on a mutex or the real world:\n%s", patience, c.output)
-	return response{}, &outcome.Failure{Rule: outcome.Hang, Message: message}, nil
 }
 
 func (c *child) dumpStacks() {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"sync"
 	"testing"
@@ -24,6 +25,8 @@ func TestMain(m *testing.M) {
 		Serve(world.Job{Model: func(clock.Clock) model.Model { panic("no weights") }})
 	case "hanging":
 		Serve(world.Job{Model: waitOnAMutex})
+	case "looping":
+		Serve(world.Job{Model: loopForEver})
 	}
 	os.Exit(m.Run())
 }
@@ -32,6 +35,12 @@ func waitOnAMutex(clock.Clock) model.Model {
 	var mu sync.Mutex
 	for {
 		mu.Lock()
+	}
+}
+
+func loopForEver(clock.Clock) model.Model {
+	for {
+		runtime.Gosched()
 	}
 }
 
@@ -73,8 +82,8 @@ func TestACrashIsOneRunsFailure(t *testing.T) {
 
 func TestAHangNamesWhereItWaitsAndLeavesNoFile(t *testing.T) {
 	dir := t.TempDir()
-	defer func(usual int) { patience = usual }(patience)
-	patience = 3
+	defer func(usual time.Duration) { patience = usual }(patience)
+	patience = time.Second
 	p := NewFor(1, "hanging")
 	defer p.Close()
 	result, err := p.Run(t.Context(), world.Job{Scenario: parse(t, "duration: 1s"), Files: world.Files{Video: filepath.Join(dir, "a.mp4")}})

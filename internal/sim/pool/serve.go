@@ -13,6 +13,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/worldtick/worldtick/internal/base/osthread"
 	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/outcome"
 	"github.com/worldtick/worldtick/internal/sim/world"
@@ -43,7 +44,6 @@ func Serve(own world.Job) {
 	signal.Ignore(os.Interrupt) // the parent decides what Ctrl-C means
 	runtime.GOMAXPROCS(1)
 	collector := newCollector()
-	var threads huddle
 	var busy atomic.Bool
 	requests, parent := make(chan request), &responder{encoder: gob.NewEncoder(os.NewFile(responsesFD, "responses"))}
 	go func() {
@@ -64,14 +64,12 @@ func Serve(own world.Job) {
 	own.Alive = parent.showLife
 	for ask := range requests {
 		busy.Store(true)
+		osthread.Unneeded.Store(own.Model == nil && ask.Worker == nil)
 		var latest time.Duration
 		own.AtRest = func(now time.Duration) {
-			if now > latest {
+			if now >= latest+time.Millisecond { // a loop of ever shorter waits is a hang too
 				latest = now
 				parent.showLife()
-			}
-			if own.Model == nil && ask.Worker == nil { // another model may have threads of its own
-				threads.review()
 			}
 			collector.collectIfDue()
 		}

@@ -92,6 +92,7 @@ type Client struct {
 	sheet         meter.Sheet
 	record        meter.Record
 	frames, bytes window
+	told          toldLines
 }
 
 // Start adds a client to the world, and follows its script up to a time.

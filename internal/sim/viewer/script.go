@@ -3,6 +3,7 @@ package viewer
 import (
 	"fmt"
 	"math"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
@@ -18,18 +19,19 @@ import (
 
 // perform carries out one line of the script, or notes why it cannot.
 func (c *Client) perform(action *scenario.Action) {
+	words := c.told.describe(action)
 	if obstacle := c.obstacle(action); obstacle != "" {
-		c.tell("skips %s: %s", describe(action), obstacle)
+		c.tell("skips %s: %s", words, obstacle)
 		c.noteSkipped(action)
 		if c.Skipped.Lines++; c.Skipped.Lines == 1 {
 			c.Skipped.First = fmt.Sprintf("of %s at %v: %s", c.name, action.At, obstacle)
 		}
 		return
 	}
-	c.tell("%s", describe(action))
+	c.tell("%s", words)
 	event, isInput := action.InputEvent(0, &c.Info.Input)
 	if !isInput {
-		c.Remark(c.index, describe(action))
+		c.Remark(c.index, words)
 	}
 	switch action.Do {
 	case scenario.Connect:
@@ -167,6 +169,28 @@ func (c *Client) startInputs(action *scenario.Action) map[string]any {
 		}
 	}
 	return values
+}
+
+// toldLines keeps the latest few descriptions, since lines repeat and writing YAML is slow.
+type toldLines []toldLine
+
+type toldLine struct {
+	action scenario.Action
+	words  string
+}
+
+func (t *toldLines) describe(action *scenario.Action) string {
+	const kept = 8
+	for i := range *t {
+		if line := &(*t)[i]; line.action.Do == action.Do && line.action.Key == action.Key {
+			if line.action.At = action.At; reflect.DeepEqual(&line.action, action) {
+				return line.words
+			}
+		}
+	}
+	words := describe(action)
+	*t = append((*t)[max(len(*t)+1-kept, 0):], toldLine{*action, words})
+	return words
 }
 
 // describe returns a script line as the trace tells it.

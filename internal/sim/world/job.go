@@ -27,8 +27,11 @@ type Job struct {
 	// processes are those of Fleet, if that is set, and otherwise end with the run.
 	Worker *Worker
 	Fleet  *Fleet
-	// Checked holds Model or Worker to the checks of package check. Quick is as in check.Bench.
-	Checked, Quick bool
+	// Checked holds Model or Worker to the checks of package check.
+	Checked bool
+	// Quick marks a small, generated run. Checks are then as in check.Bench, and
+	// the pattern model's frames are left out of FramesSHA256.
+	Quick bool
 	// OnFrame, if set, sees each frame that a client shows. An error fails the run.
 	OnFrame func(Frame) error
 	// Alive, if set, is called often while the model is at work and virtual time is not passing.

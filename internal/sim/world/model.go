@@ -66,7 +66,10 @@ func (w *world) newModels() (models []model.Model, err error) {
 			if replica, err = pattern.New(options, clock.New(), jitter, pattern.Hooks{Drew: oracle.Drew, Cached: w.audit.Cached}); err != nil {
 				return nil, err
 			}
-			watched = w.audit.Watch(w.recorder.Wrap(replica), oracle)
+			if watched = replica; !w.Quick {
+				watched = w.recorder.Wrap(replica)
+			}
+			watched = w.audit.Watch(watched, oracle)
 		}
 		w.replicas, models = append(w.replicas, replica), append(models, watched)
 	}
