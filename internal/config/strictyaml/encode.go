@@ -185,12 +185,14 @@ var plainText = regexp.MustCompile(`^-?[\w/.]([\w/.%<>=!;'() +-]*[\w/.%)])?$`)
 
 // isWord is a quick test for the commonest plain text.
 func isWord(text string) bool {
-	return text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyz0123456789._") == ""
+	return text != "" && !strings.ContainsFunc(text, func(c rune) bool {
+		return (c < 'a' || c > 'z') && (c < '0' || c > '9') && c != '.' && c != '_'
+	})
 }
 
 func scalarNode(text string) *yaml.Node {
 	node := &yaml.Node{Kind: yaml.ScalarNode, Value: strings.ToValidUTF8(text, "\ufffd")}
-	if !isWord(text) && !plainText.MatchString(text) || strings.EqualFold(text, "null") {
+	if !isWord(strings.TrimPrefix(text, "-")) && !plainText.MatchString(text) || strings.EqualFold(text, "null") {
 		node.Style = yaml.DoubleQuotedStyle
 	}
 	return node

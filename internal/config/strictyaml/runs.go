@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -95,7 +96,7 @@ func (d *decoder) items(list *yaml.Node) iter.Seq2[*yaml.Node, error] {
 			}
 			before := item.Line
 			for lines := range slices.Chunk(d.runs.after(list, item), batchLines) {
-				batch, err := parse(d.source.file, bytes.Join(lines, nil))
+				batch, err := parseBatch(d.source.file, lines)
 				if err != nil {
 					if located := new(Error); errors.As(err, &located) {
 						located.Line += before
@@ -113,6 +114,47 @@ func (d *decoder) items(list *yaml.Node) iter.Seq2[*yaml.Node, error] {
 			}
 		}
 	}
+}
+
+// parseBatch returns the list that these lines make. Most lines of a recording are
+// words alone, and skipping the parser for those halves the time to read it.
+func parseBatch(name string, lines [][]byte) (*yaml.Node, error) {
+	items, others, count := make([]*yaml.Node, len(lines)), []byte{}, 0
+	for i, line := range lines {
+		if items[i] = wordsItem(string(line), i+1); items[i] == nil {
+			others, count = append(others, line...), count+1
+		} else {
+			others = append(others, '\n')
+		}
+	}
+	if count > 0 {
+		parsed, err := parse(name, others)
+		if err != nil || len(parsed.Content) != count { // an item may go on past its line
+			return parse(name, bytes.Join(lines, nil))
+		}
+		for _, item := range parsed.Content {
+			items[item.Line-1] = item
+		}
+	}
+	return &yaml.Node{Kind: yaml.SequenceNode, Content: items}, nil
+}
+
+// wordsItem reads a line like "- {at: 1s, dx: -8}". It returns nil for any other form.
+func wordsItem(line string, number int) *yaml.Node {
+	pairs := strings.TrimSuffix(strings.TrimPrefix(strings.Trim(line, " \r\n"), "- {"), "}")
+	nodes := make([]yaml.Node, 1, 3+2*strings.Count(pairs, ","))
+	nodes[0] = yaml.Node{Kind: yaml.MappingNode, Line: number, Content: make([]*yaml.Node, 0, cap(nodes)-1)}
+	for pair := range strings.SplitSeq(pairs, ", ") {
+		key, value, _ := strings.Cut(pair, ": ")
+		for _, word := range [...]string{key, value} {
+			if !isWord(strings.TrimPrefix(word, "-")) || word == "null" {
+				return nil
+			}
+			nodes = append(nodes, yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: word, Line: number})
+			nodes[0].Content = append(nodes[0].Content, &nodes[len(nodes)-1])
+		}
+	}
+	return &nodes[0]
 }
 
 func moveDown(node *yaml.Node, lines int) {

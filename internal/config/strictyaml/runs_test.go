@@ -1,10 +1,14 @@
 package strictyaml
 
 import (
+	"bytes"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
+
+	"go.yaml.in/yaml/v4"
 )
 
 type row struct {
@@ -62,4 +66,38 @@ func TestRunsChangeNoMeaning(t *testing.T) {
 			t.Errorf("%.20q: want %q, got %q", text, want, found)
 		}
 	}
+}
+
+// spell writes out all that the decoder reads of a node.
+func spell(node *yaml.Node) string {
+	text := fmt.Sprintf("(%d %v %t %q", node.Line, node.Kind, isNull(node), node.Value)
+	for _, child := range node.Content {
+		text += spell(child)
+	}
+	return text + ")"
+}
+
+func FuzzABatchIsWhatTheParserReads(f *testing.F) {
+	for _, item := range []string{
+		"at: 1.5s, dx: -8", "a: null", "a: -", "a: --1", "a: b,", "a", "", "a: b: c", "a:  b", "a: B c", "a: [b, c]", "...: .nan",
+		`a: '"', b: "c`, `d", e: '"'`,
+	} {
+		f.Add(item, `d", e: '"'`)
+		f.Add(item, "n: 3")
+	}
+	f.Fuzz(func(t *testing.T, first, second string) {
+		text := fmt.Appendf(nil, "- {%s}\n- {n: 1}\r\n- {%s}\n- {n: 2}", first, second)
+		lines := slices.Collect(bytes.Lines(text))
+		if _, cut := cutRuns(bytes.Repeat(append(text, '\n'), batchLines)); len(cut[1]) != 4*batchLines-1 {
+			return // these lines make no run
+		}
+		want, wantErr := parse("f", text)
+		got, err := parseBatch("f", lines)
+		if fmt.Sprint(err) != fmt.Sprint(wantErr) {
+			t.Fatalf("got %v, and the parser gives %v", err, wantErr)
+		}
+		if err == nil && !slices.EqualFunc(got.Content, want.Content, func(a, b *yaml.Node) bool { return spell(a) == spell(b) }) {
+			t.Errorf("got %s, and the parser reads %s", spell(got), spell(want))
+		}
+	})
 }
