@@ -3,6 +3,7 @@ package scenario
 import (
 	"encoding/json"
 	"fmt"
+	"math/big"
 	"slices"
 	"strconv"
 	"strings"
@@ -50,13 +51,25 @@ func controlValue(kind input.ControlKind, text string) any {
 			return value
 		}
 	case input.NumberControl, input.IntegerControl:
-		if number, err := strictyaml.ParseNumber(text); err == nil && json.Valid([]byte(text)) {
-			return json.Number(text) // which keeps every digit
-		} else if err == nil {
-			return json.Number(strconv.FormatFloat(number, 'f', -1, 64))
-		}
+		return NumberOf(text)
 	}
 	return text
+}
+
+// NumberOf returns the JSON value for a text that should be a number. A whole
+// number keeps every digit. What is no number stays text, for the server to refuse.
+func NumberOf(text string) any {
+	number, err := strictyaml.ParseNumber(text)
+	if err != nil {
+		return text
+	}
+	if json.Valid([]byte(text)) {
+		return json.Number(strings.TrimSpace(text))
+	}
+	if whole, ok := new(big.Int).SetString(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), 10); ok {
+		return json.Number(whole.String())
+	}
+	return json.Number(strconv.FormatFloat(number, 'f', -1, 64))
 }
 
 // ActionOf returns the line that sends an event, with no time.

@@ -41,7 +41,7 @@ func FromJSON(inputs map[string]any) (map[string]model.Value, error) {
 
 // CheckExact refuses a whole number, written in digits, that a float64 would round.
 func CheckExact(name, text string) error {
-	if whole, ok := new(big.Int).SetString(strings.TrimSpace(text), 10); ok {
+	if whole, ok := new(big.Int).SetString(strings.ReplaceAll(strings.TrimSpace(text), "_", ""), 10); ok {
 		if _, accuracy := whole.Float64(); accuracy != big.Exact {
 			return fmt.Errorf("start input %.64q: %.40s would be rounded; whole numbers are exact up to 2^53", name, text)
 		}

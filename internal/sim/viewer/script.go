@@ -2,10 +2,8 @@ package viewer
 
 import (
 	"fmt"
-	"math"
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -164,8 +162,8 @@ func (c *Client) startInputs(action *scenario.Action) map[string]any {
 		isNumber := slices.ContainsFunc(c.Info.StartInputs, func(field model.StartInput) bool {
 			return field.Name == name && field.Kind == model.NumberInput
 		})
-		if number, err := strconv.ParseFloat(text, 64); isNumber && err == nil && !math.IsNaN(number) && !math.IsInf(number, 0) {
-			values[name] = number
+		if isNumber {
+			values[name] = scenario.NumberOf(text)
 		}
 	}
 	return values

@@ -11,14 +11,20 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 )
 
-var declared = &model.Info{Name: "m", Width: 9, Height: 5, StartInputs: []model.StartInput{
-	{Name: "prompt", Kind: model.TextInput, Required: true},
-	{Name: "seed", Kind: model.NumberInput, Required: true, Min: 1, Max: 9},
-	{Name: "style", Kind: model.ChoiceInput, Required: true, Choices: []string{"oil", "ink"}},
-	{Name: "image", Kind: model.FileInput, Required: true, Accept: "image/*"},
-	{Name: "photo", Kind: model.FileInput, Required: true, Accept: ".JPG"},
+var declared = &model.Info{Name: "m", StartInputs: []model.StartInput{
+	{Name: "prompt", Kind: model.TextInput},
+	{Name: "seed", Kind: model.NumberInput},
+	{Name: "style", Kind: model.ChoiceInput, Choices: []string{"oil", "ink"}},
 	{Name: "map", Kind: model.FileInput},
 }}
+
+func TestAWholeNumberIsExactOrRefused(t *testing.T) {
+	for text, isExact := range map[string]bool{"9007199254740992": true, "9007199254740993": false, "9_007_199_254_740_993": false} {
+		if err := Set(map[string]model.Value{}, declared, "seed", text, ""); (err == nil) != isExact {
+			t.Errorf("%s gave %v", text, err)
+		}
+	}
+}
 
 func TestAFilePastTheLimitIsRefused(t *testing.T) {
 	folder := t.TempDir()
