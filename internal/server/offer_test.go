@@ -63,6 +63,7 @@ func TestBadOffersAreRefusedByName(t *testing.T) {
 		{"", `{"type":"answer","sdp":"v=0"}`, reply.Malformed, `"answer"`},
 		{"", `{"type":"offer"}`, reply.Malformed, "no sdp"},
 		{"", `{"type":"offer","sdp":"v=0","inputs":{"a":true}}`, reply.BadInputs, `"a"`},
+		{"", `{"type":"offer","sdp":"v=0","inputs":{"a":9007199254740993}}`, reply.BadInputs, "would be rounded"},
 		{"", strings.Repeat(" ", 101), reply.OfferTooLarge, "max_offer_bytes"},
 		{"multipart/form-data", whole, reply.Malformed, "boundary"},
 		{formType, form("image", "x", "offer", plainOffer), reply.Malformed, "begins with"},

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"reflect"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -65,6 +66,43 @@ func TestRunsChangeNoMeaning(t *testing.T) {
 		if !strings.HasPrefix(found, want) {
 			t.Errorf("%.20q: want %q, got %q", text, want, found)
 		}
+	}
+}
+
+// gauge is a value that notes the live heap when it is read or written.
+type gauge struct{}
+
+var heapAtLastRow uint64
+
+func liveHeap() uint64 {
+	var stats runtime.MemStats
+	runtime.GC()
+	runtime.ReadMemStats(&stats)
+	return stats.HeapAlloc
+}
+
+func (gauge) MarshalText() ([]byte, error) { heapAtLastRow = liveHeap(); return []byte("now"), nil }
+func (*gauge) UnmarshalText([]byte) error  { heapAtLastRow = liveHeap(); return nil }
+
+func TestALongListIsNeverHeldAsATree(t *testing.T) {
+	type line struct {
+		N     int    `yaml:"n"`
+		Text  string `yaml:"text"`
+		Gauge *gauge `yaml:"gauge"`
+	}
+	type file struct {
+		Lines []line `yaml:"lines"`
+	}
+	const count, mostForEach = 10_000, 400 // a tree takes over 800 bytes for each line
+	written := file{slices.Repeat([]line{{N: 1, Text: "Some text"}}, count)}
+	written.Lines[count-1].Gauge = &gauge{}
+	before := liveHeap()
+	text := Encode(written, file{})
+	if heapAtLastRow > before+count*mostForEach {
+		t.Errorf("writing held %d bytes for each line", (heapAtLastRow-before)/count)
+	}
+	if _, err := Decode("f", text, len(text), &file{}); err != nil || heapAtLastRow > before+count*mostForEach {
+		t.Errorf("reading held %d bytes for each line, error %v", (heapAtLastRow-before)/count, err)
 	}
 }
 

@@ -116,6 +116,26 @@ func TestColumnsGiveTheWorstClient(t *testing.T) {
 	}
 }
 
+func TestTheUsualColumnsShowABadRunAndAreTakenBackAsMetrics(t *testing.T) {
+	s, err := OnePlayer()
+	if err != nil {
+		t.Fatal(err)
+	}
+	usual, _ := Columns(s, nil, nil)
+	var headings []string
+	for _, column := range usual {
+		headings = append(headings, column.FullName())
+	}
+	for _, metric := range []string{"presses_unseen", "wait", "blank_time", "fps"} {
+		if !slices.Contains(headings, "player."+metric) {
+			t.Errorf("%s is missing from %q", metric, headings)
+		}
+	}
+	if again, err := Columns(s, headings, nil); err != nil || !slices.Equal(again, usual) {
+		t.Errorf("the headings give %v, %v", again, err)
+	}
+}
+
 func FuzzParseAxis(f *testing.F) {
 	f.Add("model.cache={sink: 1, window: 2},{sink: 3}")
 	f.Fuzz(func(t *testing.T, text string) {

@@ -68,6 +68,26 @@ func TestThePageShowsTheEventThatTheModelGets(t *testing.T) {
 	}
 }
 
+func TestAStepFromBeforeAClickLeavesItsEventActive(t *testing.T) {
+	t.Parallel()
+	w := newWitness()
+	w.info.Input.Events = []input.TextEvent{{ID: "storm", Prompt: "a storm"}}
+	page := w.playing(t)
+	w.gate.Lock()
+	resume := sync.OnceFunc(w.gate.Unlock)
+	defer resume()
+	page.waitState("stalled")
+	const storm = `document.querySelector('[data-event="storm"]')`
+	page.run(storm + ".click()")
+	page.waitFor(storm + `.ariaPressed === "true"`)
+	page.run(`window.wentOff = false;
+		new MutationObserver(() => (wentOff ||= ` + storm + `.ariaPressed !== "true")).observe(document.body, {attributes: true, childList: true, subtree: true})`)
+	resume()
+	w.await(t, "the storm", func() bool { return w.latest.Event == "storm" })
+	page.waitFrames(6)
+	page.expect("!wentOff")
+}
+
 func TestThePageStartsAfreshWithAnotherModel(t *testing.T) {
 	t.Parallel()
 	first, second := newWitness("w"), newWitness("x")

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -72,6 +73,47 @@ func TestManySeriesStayApartAndInside(t *testing.T) {
 		if end := text.number("x") + textWidth(text.text); end > elements["svg"][0].number("width") {
 			t.Errorf("%q is cut off", text.text)
 		}
+	}
+}
+
+func TestLabelsDoNotOverprint(t *testing.T) {
+	chart := Chart{Series: []Series{{Name: "a"}, {Name: "b"}}}
+	for i := range 40 {
+		chart.X.Stops = append(chart.X.Stops, fmt.Sprint("stop ", i))
+		for s := range chart.Series {
+			chart.Series[s].Points = append(chart.Series[s].Points, Point{X: float64(i), Y: math.NaN()})
+		}
+	}
+	labels := map[string][]*element{}
+	for _, text := range drawn(t, Figure{Charts: []Chart{chart}})["text"] {
+		kind, _, _ := strings.Cut(text.text, " ")
+		labels[kind] = append(labels[kind], text)
+	}
+	for _, kind := range []string{"stop", "none"} {
+		if len(labels[kind]) < 2 {
+			t.Fatalf("%d labels say %q", len(labels[kind]), kind)
+		}
+		for i, label := range labels[kind] {
+			room := textWidth(label.text)
+			if label.attributes["transform"] != "" {
+				room = 12 // slanted, it takes the height of its letters
+			}
+			for _, other := range labels[kind][:i] {
+				if math.Abs(label.number("x")-other.number("x")) < room {
+					t.Fatalf("%v is printed over %v", label, other)
+				}
+			}
+		}
+	}
+}
+
+func TestALimitIsDrawnAtItsValue(t *testing.T) {
+	elements := drawn(t, Figure{Charts: []Chart{{Limits: []Limit{{Y: 5}}, Series: []Series{{Points: []Point{{X: 1, Y: 5}}}}}}})
+	level := fmt.Sprintf("M0 %.1fh", elements["circle"][0].number("cy"))
+	if !slices.ContainsFunc(elements["path"], func(path *element) bool {
+		return path.attributes["stroke"] == bad && strings.HasPrefix(path.attributes["d"], level)
+	}) {
+		t.Errorf("no line of the limit begins %q", level)
 	}
 }
 

@@ -127,7 +127,7 @@ class Everything(wt.Model):
         warmup_chunks=3,
         auto_start=True,
         stay_open=True,
-        assets=Path(__file__).parent,
+        assets=os.environ.get("ASSETS", Path(__file__).parent),
     )
     closed, stepping, routed = 0, threading.Event(), threading.Event()
 
