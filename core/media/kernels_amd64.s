@@ -396,7 +396,7 @@ DATA pick_b2<>+24(SB)/8, $0x0f0c090603008080
 GLOBL pick_b2<>(SB), RODATA|NOPTR, $32
 
 // func planarFloat16(upper *byte, lower *byte, upperY *byte, lowerY *byte, u *byte, v *byte, pixels int, channelBytes int, aheadBytes int, offset float32, scale float32)
-// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+, SSE
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·planarFloat16(SB), NOSPLIT, $0-80
 	MOVQ         upper+0(FP), AX
 	MOVQ         lower+8(FP), CX
@@ -407,10 +407,8 @@ TEXT ·planarFloat16(SB), NOSPLIT, $0-80
 	MOVQ         pixels+48(FP), R8
 	MOVQ         aheadBytes+64(FP), R9
 	MOVQ         channelBytes+56(FP), R10
-	MOVSS        offset+72(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        scale+76(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS offset+72(FP), Y0
+	VBROADCASTSS scale+76(FP), Y1
 	VMOVDQU      white<>+0(SB), Y2
 	VMULPS       Y1, Y0, Y0
 	XORQ         R11, R11
@@ -647,7 +645,7 @@ DATA sort_chroma_from_dwords<>+24(SB)/8, $0x0f0e07060d0c0504
 GLOBL sort_chroma_from_dwords<>(SB), RODATA|NOPTR, $32
 
 // func packedFloat16(upper *byte, lower *byte, upperY *byte, lowerY *byte, u *byte, v *byte, pixels int, channelBytes int, aheadBytes int, offset float32, scale float32)
-// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+, SSE
+// Requires: AVX, AVX2, CMOV, F16C, FMA3, MMX+
 TEXT ·packedFloat16(SB), NOSPLIT, $0-80
 	MOVQ         upper+0(FP), AX
 	MOVQ         lower+8(FP), CX
@@ -657,10 +655,8 @@ TEXT ·packedFloat16(SB), NOSPLIT, $0-80
 	MOVQ         v+40(FP), DI
 	MOVQ         pixels+48(FP), R8
 	MOVQ         aheadBytes+64(FP), R9
-	MOVSS        offset+72(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        scale+76(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS offset+72(FP), Y0
+	VBROADCASTSS scale+76(FP), Y1
 	VMOVDQU      white<>+0(SB), Y2
 	VMULPS       Y1, Y0, Y0
 	XORQ         R10, R10
@@ -924,7 +920,7 @@ done:
 	RET
 
 // func planarBFloat16(upper *byte, lower *byte, upperY *byte, lowerY *byte, u *byte, v *byte, pixels int, channelBytes int, aheadBytes int, offset float32, scale float32)
-// Requires: AVX, AVX2, CMOV, FMA3, MMX+, SSE
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·planarBFloat16(SB), NOSPLIT, $0-80
 	MOVQ         upper+0(FP), AX
 	MOVQ         lower+8(FP), CX
@@ -935,10 +931,8 @@ TEXT ·planarBFloat16(SB), NOSPLIT, $0-80
 	MOVQ         pixels+48(FP), R8
 	MOVQ         aheadBytes+64(FP), R9
 	MOVQ         channelBytes+56(FP), R10
-	MOVSS        offset+72(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        scale+76(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS offset+72(FP), Y0
+	VBROADCASTSS scale+76(FP), Y1
 	VMOVDQU      white<>+0(SB), Y2
 	VMULPS       Y1, Y0, Y0
 	VPXOR        Y3, Y3, Y3
@@ -1174,7 +1168,7 @@ DATA sort_chroma_from_words<>+24(SB)/8, $0x0f0e0d0c07060504
 GLOBL sort_chroma_from_words<>(SB), RODATA|NOPTR, $32
 
 // func packedBFloat16(upper *byte, lower *byte, upperY *byte, lowerY *byte, u *byte, v *byte, pixels int, channelBytes int, aheadBytes int, offset float32, scale float32)
-// Requires: AVX, AVX2, CMOV, FMA3, MMX+, SSE
+// Requires: AVX, AVX2, CMOV, FMA3, MMX+
 TEXT ·packedBFloat16(SB), NOSPLIT, $0-80
 	MOVQ         upper+0(FP), AX
 	MOVQ         lower+8(FP), CX
@@ -1184,10 +1178,8 @@ TEXT ·packedBFloat16(SB), NOSPLIT, $0-80
 	MOVQ         v+40(FP), DI
 	MOVQ         pixels+48(FP), R8
 	MOVQ         aheadBytes+64(FP), R9
-	MOVSS        offset+72(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        scale+76(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS offset+72(FP), Y0
+	VBROADCASTSS scale+76(FP), Y1
 	VMOVDQU      white<>+0(SB), Y2
 	VMULPS       Y1, Y0, Y0
 	VPXOR        Y3, Y3, Y3
@@ -1458,7 +1450,7 @@ done:
 	RET
 
 // func planarFloat32(upper *byte, lower *byte, upperY *byte, lowerY *byte, u *byte, v *byte, pixels int, channelBytes int, aheadBytes int, offset float32, scale float32)
-// Requires: AVX, AVX2, CMOV, MMX+, SSE
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·planarFloat32(SB), NOSPLIT, $0-80
 	MOVQ         upper+0(FP), AX
 	MOVQ         lower+8(FP), CX
@@ -1469,10 +1461,8 @@ TEXT ·planarFloat32(SB), NOSPLIT, $0-80
 	MOVQ         pixels+48(FP), R8
 	MOVQ         aheadBytes+64(FP), R9
 	MOVQ         channelBytes+56(FP), R10
-	MOVSS        offset+72(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        scale+76(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS offset+72(FP), Y0
+	VBROADCASTSS scale+76(FP), Y1
 	VMOVDQU      white<>+0(SB), Y2
 	XORQ         R11, R11
 	SUBQ         $0x20, R8
@@ -1696,7 +1686,7 @@ done:
 	RET
 
 // func packedFloat32(upper *byte, lower *byte, upperY *byte, lowerY *byte, u *byte, v *byte, pixels int, channelBytes int, aheadBytes int, offset float32, scale float32)
-// Requires: AVX, AVX2, CMOV, MMX+, SSE
+// Requires: AVX, AVX2, CMOV, MMX+
 TEXT ·packedFloat32(SB), NOSPLIT, $0-80
 	MOVQ         upper+0(FP), AX
 	MOVQ         lower+8(FP), CX
@@ -1706,10 +1696,8 @@ TEXT ·packedFloat32(SB), NOSPLIT, $0-80
 	MOVQ         v+40(FP), DI
 	MOVQ         pixels+48(FP), R8
 	MOVQ         aheadBytes+64(FP), R9
-	MOVSS        offset+72(FP), X0
-	VBROADCASTSS X0, Y0
-	MOVSS        scale+76(FP), X1
-	VBROADCASTSS X1, Y1
+	VBROADCASTSS offset+72(FP), Y0
+	VBROADCASTSS scale+76(FP), Y1
 	VMOVDQU      white<>+0(SB), Y2
 	XORQ         R10, R10
 	SUBQ         $0x20, R8

@@ -82,10 +82,14 @@ func (v *Video) runs(every int) iter.Seq2[[]byte, int] {
 	} else if step == 0 {
 		count, step = 1, 1
 	}
+	rows := g.Height
+	if every == 1 && g.RowStride == count*step { // the rows follow one another
+		rows, count = 1, count*rows
+	}
 	return func(yield func([]byte, int) bool) {
 		for t := range g.Frames {
 			for channel := range channels {
-				for y := t % min(every, g.Height); y < g.Height; y += every {
+				for y := t % min(every, g.Height); y < rows; y += every {
 					first := t*g.FrameStride + y*g.RowStride + channel*g.ChannelStride
 					if !yield(v.data[first*size:][:((count-1)*step+1)*size], step*size) {
 						return

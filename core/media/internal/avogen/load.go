@@ -58,6 +58,16 @@ type loader struct {
 	offset, scale, white, zero reg.VecVirtual
 }
 
+// broadcast reads a parameter straight from memory. Load would use an SSE
+// instruction, and one of those among AVX ones stalls some processors for hundreds of cycles.
+func broadcast(name string) reg.VecVirtual {
+	parameter, err := Param(name).Resolve()
+	if err != nil {
+		panic(err)
+	}
+	return apply(VBROADCASTSS, parameter.Addr)
+}
+
 func newLoader(dtype dtype, packed bool) *loader {
 	l := &loader{dtype: dtype, packed: packed}
 	if !packed {
@@ -66,7 +76,7 @@ func newLoader(dtype dtype, packed bool) *loader {
 	if dtype.size == 1 {
 		return l
 	}
-	l.offset, l.scale = apply(VBROADCASTSS, Load(Param("offset"), XMM())), apply(VBROADCASTSS, Load(Param("scale"), XMM()))
+	l.offset, l.scale = broadcast("offset"), broadcast("scale")
 	l.white = apply(move, constant("white", 0x00, 0x00, 0x7f, 0x43))
 	if dtype.size == 2 {
 		VMULPS(l.scale, l.offset, l.offset)
