@@ -25,6 +25,7 @@ func kernel(distance float64) float64 {
 type resampler struct {
 	from, channels int
 	// The filter reads reach samples on each side, with a row of weights for each place between two samples.
+	// A row is interleaved like the input: it has each weight once for every channel.
 	reach   int
 	weights [][]float32
 	// The next output lies phase/Rate of the way from input sample reach-1 to the one after.
@@ -40,9 +41,9 @@ func newResampler(from, channels int) *resampler {
 		phases++
 	}
 	for phase := range phases {
-		row := make([]float32, 2*r.reach)
+		row := make([]float32, 2*r.reach*channels)
 		for i := range row {
-			row[i] = float32(cutoff * kernel(cutoff*(float64(r.reach-1-i)+float64(phase)/float64(phases))))
+			row[i] = float32(cutoff * kernel(cutoff*(float64(r.reach-1-i/channels)+float64(phase)/float64(phases))))
 		}
 		r.weights = append(r.weights, row)
 	}
@@ -73,12 +74,14 @@ func (r *resampler) convert(out, samples []float32) []float32 {
 
 func (r *resampler) filter(out, window []float32) []float32 {
 	weights := r.weights[r.phase*len(r.weights)/Rate]
-	for channel := range r.channels {
-		var sum float32
-		for i, weight := range weights {
-			sum += weight * window[i*r.channels+channel]
-		}
-		out = append(out, sum)
+	window = window[:len(weights)]
+	var even, odd float32
+	for i := 1; i < len(weights); i += 2 {
+		even += weights[i-1] * window[i-1]
+		odd += weights[i] * window[i]
 	}
-	return out
+	if r.channels == 1 {
+		return append(out, even+odd)
+	}
+	return append(out, even, odd)
 }
