@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"log/slog"
 	"os"
@@ -190,7 +191,7 @@ func (p *planCommand) measure(command *cobra.Command, worker []string) error {
 		return errors.New("the worker could not be timed")
 	}
 	if p.Scenario.Model = measured.Model; measured.Fidelity == scenario.Core {
-		p.Scenario.Fidelity = scenario.Core
+		p.resize(command.ErrOrStderr())
 	}
 	if !d.Info.Rewinds {
 		p.Policies = slices.DeleteFunc(p.Policies, func(policy input.Policy) bool { return policy == input.Rewind })
@@ -199,8 +200,23 @@ func (p *planCommand) measure(command *cobra.Command, worker []string) error {
 		return cli.BadInput(errors.New("--policy: the model cannot rewind; try aligned or eager"))
 	}
 	p.MaxPlayers = min(p.MaxPlayers, max(d.Info.MaxRollouts, 1)*p.Scenario.Server.Workers)
+	if slices.ContainsFunc(p.set, func(setting string) bool { return strings.HasPrefix(setting, "model.step_time=") }) {
+		p.Scenario.Model.StepTimes = nil // or the measured times would stay for the first steps
+	}
 	p.Scenario, err = p.Scenario.With(p.set) // so that --set can change the measured model
 	return err
+}
+
+// resize enlarges a picture that is too small for full fidelity, so that the link's loss and rate still count.
+func (p *planCommand) resize(notes io.Writer) {
+	size, least := p.Scenario.Model.Size, scenario.Default().Model.Size
+	size.Width, size.Height = max(size.Width, least.Width), max(size.Height, least.Height)
+	if !doctor.Streams(size) {
+		p.Scenario.Fidelity = scenario.Core
+		return
+	}
+	fmt.Fprintf(notes, "Planning with a picture of %v, since the test picture cannot be read at %v\n", size, p.Scenario.Model.Size)
+	p.Scenario.Model.Size = size
 }
 
 func (p *planCommand) report(command *cobra.Command, answer *plan.Answer) error {

@@ -54,6 +54,17 @@ func TestPlanFindsHowManyFit(t *testing.T) {
 	}
 }
 
+func TestPlanOfASmallWorkerKeepsTheLinkAndTheGivenStepTime(t *testing.T) {
+	worker := strings.Join(planted(t, "Correct"), " ")
+	line := "--set duration=8s --set model.step_time=10s --seeds 1 --margin 1.1 --policy eager --limit first_frame<=5s --limit fps>=0 --out " + t.TempDir()
+	if status, stdout, stderr := callWith(newPlanCommand(), line+" "+worker); status != 1 || !strings.Contains(stdout, "first_frame") {
+		t.Errorf("a step of 10 s should miss the limit, but got status %d:\n%s%s", status, stdout, stderr)
+	}
+	if _, stdout, stderr := callWith(newPlanCommand(), line+" --set model.step_time=5ms --max-players 1 "+worker); !strings.Contains(stdout, " full ") {
+		t.Errorf("the answer was not confirmed in full fidelity:\n%s%s", stdout, stderr)
+	}
+}
+
 func TestPlanRefusesBadQuestions(t *testing.T) {
 	inFolderOfScenarios(t)
 	if err := os.WriteFile("server.yaml", []byte("max_sessions: 3"), 0o600); err != nil {

@@ -138,7 +138,7 @@ func (e *exam) judgeSeam(w *rewinding, f *figures) {
 	}
 	text := fmt.Sprintf("at a rewind's seam the picture jumps by up to %.1f levels of 255, and from frame to frame it changes by %.1f", w.jump, usual)
 	if w.jump > max(usual, visibleJump) {
-		e.warn("%s. Input changes frames from before it, so players would see the seam", text)
+		e.warn("%s. Input changes frames from before it, as a new prompt or control can, so players would see the seam", text)
 	} else {
 		e.ok("%s", text)
 	}

@@ -17,12 +17,17 @@ import (
 // readableCell is the size of the stamp's cells that survives any encoding.
 const readableCell = 8
 
+// Streams reports whether a test picture of this size can be encoded and read back, as full fidelity needs.
+func Streams(size media.Size) bool {
+	return codec.CheckSize(size.Width, size.Height) == nil && pattern.NewReference(size).StampCell() >= readableCell
+}
+
 // scenario returns one player tapping a key on a test picture that has the model's figures.
 func (f *figures) scenario() *scenario.Scenario {
 	s := scenario.Default()
 	s.Description = fmt.Sprintf("The timing of %s, as measured by worldtick doctor", f.info.Name)
 	f.fill(&s.Model.Options)
-	if size := s.Model.Size; codec.CheckSize(size.Width, size.Height) != nil || pattern.NewReference(size).StampCell() < readableCell {
+	if !Streams(s.Model.Size) {
 		s.Fidelity = scenario.Core
 	}
 	cycle := max(f.video.mean(), f.window.mean(), f.busy.mean())
