@@ -113,13 +113,13 @@ func TestEveryMetricIsInTheManual(t *testing.T) {
 	expect(t, s.ask("POST /api/webrtc/offer", "{"), 400)
 	scrape := s.ask("GET /metrics", "")
 	expect(t, scrape, 200, `worldtick_offers_total{result="malformed",role="player"} 1`, "worldtick_ready 1", "go_goroutines")
-	manual, err := os.ReadFile(filepath.Join(needs.Root(), "docs/guides/monitoring.md"))
+	manual, err := os.ReadFile(filepath.Join(needs.Root(), "docs/guides/operations.md"))
 	if err != nil {
 		t.Fatal(err)
 	}
 	for _, name := range regexp.MustCompile(`# TYPE worldtick_(\w+)`).FindAllStringSubmatch(scrape.Body.String(), -1) {
 		if !strings.Contains(string(manual), "`"+name[1]+"`") {
-			t.Errorf("docs/guides/monitoring.md does not have the metric %s", name[1])
+			t.Errorf("docs/guides/operations.md does not have the metric %s", name[1])
 		}
 	}
 }

@@ -29,7 +29,10 @@ class Rollout:
         raise NotImplementedError(f"{type(self).__name__} has no rewind method")
 
     def set_prompt(self, prompt: str) -> None:
-        """Take a changed prompt, just before the first step that has it."""
+        """Take a changed prompt, just before the first step that has it.
+
+        It is not called for the base prompt that a rollout starts with: do that in `Model.reset`.
+        """
 
     def tailor(self) -> Tailoring | None:
         """Answer the start inputs with another prompt, events or camera."""

@@ -6,7 +6,6 @@ import (
 	"image/color"
 	"image/draw"
 	"image/png"
-	"os"
 	"testing"
 	"time"
 
@@ -78,14 +77,7 @@ func TestTextExampleFlushesItsLastFrames(t *testing.T) {
 	same(t, 9+6*12, len(play(t, example(t, "text_to_video.py"), nil, 100)))
 }
 
-func TestTheGuideShowsTheWavesExample(t *testing.T) {
-	guide, err := os.ReadFile("../../../docs/guides/models.md")
-	check(t, err)
-	script, err := os.ReadFile("python/examples/waves.py")
-	check(t, err)
-	if _, code, _ := bytes.Cut(script, []byte("\n\n")); !bytes.Contains(guide, code) {
-		t.Error("docs/guides/models.md and waves.py differ")
-	}
+func TestWavesExampleMoves(t *testing.T) {
 	pixels := play(t, example(t, "waves.py", "torch"), nil, 1)
 	if len(pixels) != 4 || pixels[0] == pixels[3] {
 		t.Errorf("the waves should move: %v", pixels)

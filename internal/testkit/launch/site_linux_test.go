@@ -33,7 +33,7 @@ const mb = 1 << 20
 // limits are the settings on which the server's memory depends.
 type limits struct{ sessions, waiting, spectators, connections, routeCalls, offerBytes, uploadBytes int }
 
-// bound is the formula of docs/guides/crowds.md, for the frames of testdata/model.py.
+// bound is the formula of docs/guides/operations.md, for the frames of testdata/model.py.
 func (l limits) bound() int {
 	const pixels, chunkFrames = 160 * 96, 4
 	viewers := l.sessions * (1 + l.spectators)

@@ -101,7 +101,7 @@ func isCutOff(line []byte) bool {
 
 func explain(err error) string {
 	if wrong, ok := errors.AsType[*json.UnmarshalTypeError](err); ok && wrong.Field != "" {
-		return fmt.Sprintf("%q cannot be a JSON %s; see docs/guides/profiling.md for a profile's records", wrong.Field, wrong.Value)
+		return fmt.Sprintf("%q cannot be a JSON %s; see docs/guides/latency.md for a profile's records", wrong.Field, wrong.Value)
 	}
 	return fmt.Sprintf("not a profile's record (%v); a profile has one JSON object on each line, as written by --profile", err)
 }
