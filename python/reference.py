@@ -17,6 +17,8 @@ MODULES = {
     "worldtick.flashdreams": [],
 }
 """Each with the public names that its `__all__` lacks."""
+FIRST_INPUT = "ChoiceInput"
+"""The one input whose entry lists the fields that all of them share."""
 PREFACE = """# Python API
 
 Made from the docstrings by `python python/reference.py`.
@@ -51,6 +53,9 @@ def entry(thing: Any) -> Iterator[str]:
         if public:
             yield f"It also has all of `{public[0]}`.\n"
         nodes = [node] if public else [*map(definition, reversed(bases)), node]
+        if thing.__name__.endswith("Input") and thing.__name__ != FIRST_INPUT:
+            yield f"`name`, `label` and `required` are as in `{FIRST_INPUT}`.\n"
+            nodes = [node]
         if rows := [row for one in nodes for row in members(one, thing.__name__)]:
             yield "\n".join(["| Member | Meaning |", "| --- | --- |", *rows, ""])
 
