@@ -135,7 +135,8 @@ def rate(name: str, value: Rate) -> str:
 
 def _one(kind: type[T], name: str, value: object) -> T:
     if not isinstance(value, kind):
-        raise TypeError(f"{name} is {value!r:.80}; it must be a {kind.__name__}")
+        article = "an" if kind.__name__[0] in "AEIOU" else "a"
+        raise TypeError(f"{name} is {value!r:.80}; it must be {article} {kind.__name__}")
     return value
 
 
@@ -166,7 +167,7 @@ def _control(field: StartInput) -> Body:
     match field:
         case NumberInput():
             value, low, high = _bounded(field)
-            body |= {"kind": "number", "default": float(value), "min": low, "max": high}
+            body |= {"kind": "number", "default": _exact(name, value), "min": low, "max": high}
             return body | {"step": float(field.step or 0)}
         case IntegerInput():
             value, low, high = _bounded(field)
@@ -201,6 +202,16 @@ def _bounded(field: NumberInput | IntegerInput) -> tuple[float, float, float]:
     return field.default, values[1], values[2]
 
 
+def _exact(name: str, default: float) -> float:
+    """Return a default as the float that carries it."""
+    if isinstance(default, numbers.Integral) and float(default) != int(default):
+        raise ValueError(
+            f"{name!r} has default={default}, which would be rounded; "
+            "whole numbers are exact up to 2**53"
+        )
+    return float(default)
+
+
 def _folder(path: Path) -> str:
     if not path.is_dir():
         raise NotADirectoryError(f"Info.assets must be a folder, and {path.resolve()} is not")
@@ -223,7 +234,7 @@ def _kind(field: StartInput) -> Body:
             return {"kind": "text", "text": _one(str, default, field.default)}
         case NumberInput() | IntegerInput():
             value, low, high = _bounded(field)
-            return {"kind": "number", "number": float(value), "min": low, "max": high}
+            return {"kind": "number", "number": _exact(field.name, value), "min": low, "max": high}
         case SwitchInput():
             state = "on" if field.default else "off"
             return {"kind": "choice", "text": state, "choices": ["off", "on"]}
