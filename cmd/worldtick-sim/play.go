@@ -5,14 +5,11 @@ import (
 	"errors"
 	"log/slog"
 	"os"
-	"time"
 
 	"github.com/benbjohnson/clock"
 	"github.com/spf13/cobra"
 
 	"github.com/worldtick/worldtick/core/media"
-	"github.com/worldtick/worldtick/core/models/process"
-	"github.com/worldtick/worldtick/internal/host"
 	"github.com/worldtick/worldtick/internal/tools/cli"
 	"github.com/worldtick/worldtick/internal/tools/render"
 )
@@ -37,13 +34,10 @@ func newPlayCommand() *cobra.Command {
 				return err
 			}
 			out := &rgbWriter{Writer: bufio.NewWriter(file)}
-			// The model may wait at a breakpoint.
-			const patience = 24 * time.Hour
-			limits, logger := host.DefaultLimits(), slog.New(slog.NewJSONHandler(command.OutOrStdout(), &slog.HandlerOptions{Level: slog.LevelWarn}))
-			limits.Load, limits.Start, limits.Step = patience, patience, patience
+			logger := slog.New(slog.NewJSONHandler(command.OutOrStdout(), &slog.HandlerOptions{Level: slog.LevelWarn}))
+			m, limits := callersModel(worker.Command, logger)
 			_, err = render.Run(command.Context(), render.Job{
-				Model:  process.New(process.Options{Command: worker.Command, LivenessTimeout: patience, Logger: logger, RawFrames: true}),
-				Inputs: inputs, Limits: limits, Clock: clock.New(), Logger: logger,
+				Model: m, Inputs: inputs, Limits: limits, Clock: clock.New(), Logger: logger,
 				Take: out.take, EndWithScript: inputs.Duration == 0,
 			})
 			return errors.Join(err, out.Flush(), file.Close())

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 
 import worldtick as wt
-from worldtick._client import _socket_address
+from worldtick._client_socket import socket_address
 
 
 class Lamp(wt.Model):
@@ -114,4 +114,4 @@ def test_a_refusal_has_its_code(served):
     ],
 )
 def test_any_link_to_the_page_will_do(url, address, token):
-    assert _socket_address(url) == (f"{address}/api/websocket", token)
+    assert socket_address(url) == (f"{address}/api/websocket", token)

@@ -10,7 +10,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
-from urllib.parse import parse_qsl, urlsplit, urlunsplit
 
 import numpy as np
 from numpy.typing import NDArray
@@ -73,7 +72,7 @@ class Client:
         tls: ssl.SSLContext | None = None,
     ) -> None:
         with needs_extra("client", "worldtick.Client"):
-            from ._client_socket import join  # noqa: PLC0415
+            from ._client_socket import join, socket_address  # noqa: PLC0415
 
         if buffer < 1:
             raise ValueError(f"buffer is {buffer}; it must hold at least one frame")
@@ -90,7 +89,7 @@ class Client:
         self._in_line = self._resetting = self._ended = self._closing = False
         self._completed_at: float | None = None
 
-        address, token_in_url = _socket_address(url)
+        address, token_in_url = socket_address(url)
         values = dict(inputs or {})
         files = {name: Path(v) for name, v in values.items() if isinstance(v, os.PathLike)}
         hello = {
@@ -332,17 +331,3 @@ class Client:
             self._completed_at = None
         elif kind == "closed":
             self.reason = message["reason"]
-
-
-def _socket_address(url: str) -> tuple[str, str | None]:
-    """Return the socket's address for a page's, and the token or ticket of a link."""
-    parts = urlsplit(url.strip() if "://" in url else f"http://{url.strip()}")
-    scheme = {"http": "ws", "https": "wss", "ws": "ws", "wss": "wss"}.get(parts.scheme)
-    if scheme is None or not parts.hostname:
-        raise ValueError("the url must be the page's address, such as http://127.0.0.1:8080")
-    path = parts.path.rstrip("/")
-    for page in ("/login", "/request_session", "/api/websocket"):
-        path = path.removesuffix(page)
-    fields = dict(parse_qsl(parts.query) + parse_qsl(parts.fragment))
-    address = urlunsplit((scheme, parts.netloc, f"{path}/api/websocket", "", ""))
-    return address, fields.get("ticket") or fields.get("token")

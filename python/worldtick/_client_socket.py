@@ -8,6 +8,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
+from urllib.parse import parse_qsl, urlsplit, urlunsplit
 
 import numpy as np
 from websockets import ConnectionClosed, WebSocketException
@@ -87,3 +88,17 @@ def join(
         if reply["code"] != "not_ready" or time.monotonic() > deadline:
             raise ClientError(reply["error"], reply["code"])
         time.sleep(0.25)
+
+
+def socket_address(url: str) -> tuple[str, str | None]:
+    """Return the socket's address for a page's, and the token or ticket of a link."""
+    parts = urlsplit(url.strip() if "://" in url else f"http://{url.strip()}")
+    scheme = {"http": "ws", "https": "wss", "ws": "ws", "wss": "wss"}.get(parts.scheme)
+    if scheme is None or not parts.hostname:
+        raise ValueError("the url must be the page's address, such as http://127.0.0.1:8080")
+    path = parts.path.rstrip("/")
+    for page in ("/login", "/request_session", "/api/websocket"):
+        path = path.removesuffix(page)
+    fields = dict(parse_qsl(parts.query) + parse_qsl(parts.fragment))
+    address = urlunsplit((scheme, parts.netloc, f"{path}/api/websocket", "", ""))
+    return address, fields.get("ticket") or fields.get("token")

@@ -13,16 +13,14 @@ import (
 	"github.com/worldtick/worldtick/core/model"
 )
 
-// FromJSON reads the decoded "inputs" of an offer or a message. Decode them with
-// UseNumber, so that a whole number that would be rounded can be refused.
+// FromJSON reads the decoded "inputs" of an offer or a message. They must be decoded
+// with UseNumber, so that a whole number that would be rounded can be refused.
 func FromJSON(inputs map[string]any) (map[string]model.Value, error) {
 	values := make(map[string]model.Value, len(inputs))
 	for _, name := range slices.Sorted(maps.Keys(inputs)) {
 		switch value := inputs[name].(type) {
 		case string:
 			values[name] = model.Value{Text: value}
-		case float64:
-			values[name] = model.Value{Number: value}
 		case json.Number:
 			number, err := value.Float64()
 			if err != nil {

@@ -7,7 +7,7 @@ import { create } from "./dom.js";
 /** @typedef {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} Widget */
 
 /** @param {Field} field */
-export function isNumeric({ kind }) {
+function isNumeric({ kind }) {
   return kind === "number" || kind === "integer";
 }
 
