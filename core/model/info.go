@@ -32,7 +32,7 @@ type Info struct {
 	AutoStart bool
 	// StayOpen keeps the connection after a rollout is complete, for the next prompt.
 	StayOpen bool
-	// Assets are served under /model-static/.
+	// Assets are served under /model-static/. For a folder use an os.Root: os.DirFS follows links out of it.
 	Assets fs.FS
 	// Routes answers under /api/session/, off the worker's thread. It sees the whole path.
 	Routes http.Handler

@@ -86,3 +86,10 @@ def test_a_step_runs_without_gradients_and_may_report_anything():
 def test_a_step_can_be_made_by_hand():
     step = wt.Step(frames=1, drive=wt.Drive(throttle=1))
     assert (step.drive.throttle, step.held("any").tolist()) == (1, [False])
+
+
+def test_a_step_made_by_hand_holds_its_keys():
+    assert wt.Step(frames=4, keys={"w"}).held("w").tolist() == [True] * 4
+    segments = [wt.Segment(0, 0.5, frozenset()), wt.Segment(0.5, 1, frozenset("w"))]
+    step = wt.Step(frames=4, segments=segments)
+    assert step.held("w").tolist() == [False, False, True, True]

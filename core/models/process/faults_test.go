@@ -44,6 +44,10 @@ func TestALostWorkerIsReportedAndStartsAgain(t *testing.T) {
 			rollout := s.begin()
 			_, err := rollout.Step(t.Context(), obey(fault.expression))
 			wantFatal(t, err, fault.cause)
+			// Only an error that is marked so is kept from players, and these may quote the worker's output.
+			if strings.Contains(err.Error(), "printed") && !errors.Is(err, model.ErrLost) {
+				t.Errorf("%v is not marked as a loss", err)
+			}
 			wantFatal(t, model.Fatal(s.awaitLoss()), fault.cause)
 			check(t, rollout.Close())
 			same(t, byte(9), s.eval(s.begin(), "grey(9)").Tensor.Data[0])
