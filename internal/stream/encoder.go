@@ -22,8 +22,8 @@ const (
 )
 
 var (
-	markDropped  = mark.New("rtc: a frame was dropped for a congested link")
-	markDeferred = mark.New("rtc: a keyframe request waited for the rate limit")
+	markDropped  = mark.New("stream: a frame was dropped for a congested link")
+	markDeferred = mark.New("stream: a keyframe request waited for the rate limit")
 	openEncoders = mark.NewGauge("encoders")
 )
 

@@ -19,7 +19,7 @@ const (
 	maxCarried = 32
 )
 
-var markReplaced = mark.New("rtc: the sender queue replaced its oldest frame")
+var markReplaced = mark.New("stream: the sender queue replaced its oldest frame")
 
 // Stream is one session's video and sound. It lives as long as the session, so
 // spectators stay through a resume.

@@ -57,6 +57,8 @@ type Options struct {
 	OwnPrompts bool `yaml:"own_prompts"`
 	// Audio, if set, gives the model sound.
 	Audio *Audio `yaml:"audio"`
+	// Hum adds a quiet, unbroken tone to the sound, of another pitch in each channel.
+	Hum bool `yaml:"hum"`
 	// Seeded makes the picture depend on the rollout's seed.
 	Seeded bool `yaml:"seeded"`
 }

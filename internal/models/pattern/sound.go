@@ -2,12 +2,17 @@ package pattern
 
 import (
 	"math"
+	"math/cmplx"
 )
 
+// The tones, as pitches in Hz and as amplitudes.
 const (
-	beepPitch = 1000 // Hz
-	beepLevel = 0.5
+	BeepPitch           = 1000
+	BeepLevel, HumLevel = 0.5, 0.08
 )
+
+// HumPitch returns the pitch of one channel's hum.
+func HumPitch(channel int) int { return 500 + 1000*channel }
 
 // beeps marks one frame in each second or so, and never two in a row.
 func (o *Options) beeps(frame int) bool {
@@ -29,8 +34,23 @@ func (o *Options) sound(first int, stamps []Stamp) []float32 {
 		}
 		tone := samples[startOf(i)*channels : startOf(i+1)*channels]
 		for at := range tone {
-			tone[at] = float32(beepLevel * math.Sin(2*math.Pi*beepPitch*float64(int64(at)/channels)/float64(rate)))
+			tone[at] = float32(BeepLevel * math.Sin(2*math.Pi*BeepPitch*float64(int64(at)/channels)/float64(rate)))
 		}
 	}
+	if o.Hum {
+		o.addHum(samples, origin)
+	}
 	return samples
+}
+
+// addHum takes the number of the first sample, so that the hum runs on from chunk to chunk.
+func (o *Options) addHum(samples []float32, first int64) {
+	rate, channels := int64(o.Audio.Rate), o.Audio.Channels
+	for channel := range channels {
+		pitch := int64(HumPitch(channel))
+		phase, turn := cmplx.Rect(HumLevel, 2*math.Pi*float64(first*pitch%rate)/float64(rate)), cmplx.Rect(1, 2*math.Pi*float64(pitch)/float64(rate))
+		for at := channel; at < len(samples); at, phase = at+channels, phase*turn {
+			samples[at] += float32(imag(phase))
+		}
+	}
 }

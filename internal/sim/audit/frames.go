@@ -12,6 +12,7 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/core/timeline"
+	"github.com/worldtick/worldtick/internal/models/pattern"
 )
 
 const (
@@ -195,7 +196,7 @@ func (a *Auditor) Hear(sessionID int, rtp uint32, samples []float32) {
 	}
 	// The pattern's beep fills its frame, give or take a sample at each end.
 	const edge, probe = 4, 8
-	sounds := func(sample float32) bool { return sample != 0 }
+	sounds := func(sample float32) bool { return max(sample, -sample) > pattern.HumLevel*1.01 }
 	if len(samples) > 2*(edge+probe) &&
 		(slices.ContainsFunc(samples[edge:][:probe], sounds) != frame.beeps() || slices.ContainsFunc(samples[len(samples)-edge-probe:][:probe], sounds) != frame.beeps()) {
 		b.broke(Sound, "played frame %d with the sound of another", frame.number)

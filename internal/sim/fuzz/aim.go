@@ -25,11 +25,11 @@ var aims = []aim{
 	{"host: a remake would delay another session", []kind{rewinding, crowds, stuckKeys}, false},
 	{"session: a step begins early, at the scheduler's request", []kind{batches, crowds, manyWorkers}, false},
 	{"host: a reset waits for spare time", []kind{resets, crowds, extraWork}, false},
-	{"rtc: a frame was dropped for a congested link", []kind{slowLinks, webSockets}, true},
+	{"stream: a frame was dropped for a congested link", []kind{slowLinks, webSockets}, true},
 	{"rtc: repairs were given up for a keyframe", []kind{blackouts, lossyLinks, oddPictures}, true},
-	{"rtc: a keyframe request waited for the rate limit", []kind{keyframeStorms, spectators, sound}, true},
+	{"stream: a keyframe request waited for the rate limit", []kind{keyframeStorms, spectators, sound}, true},
 	{"rtc: a slow spectator skipped to a later keyframe", []kind{spectators, slowLinks, blackouts, webSockets}, true},
-	{"rtc: the sender queue replaced its oldest frame", []kind{slowEncoders, sound}, true},
+	{"stream: the sender queue replaced its oldest frame", []kind{slowEncoders, sound}, true},
 }
 
 // sessionTrouble is what core fidelity tests at a tenth of the cost, and leaves the media path little to carry.

@@ -19,6 +19,9 @@ const ms = time.Millisecond
 func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 	return rapid.Custom(func(t *rapid.T) plan {
 		s := newSwarm(t)
+		if fidelity == scenario.Full && of.isPattern && s.coin() {
+			return s.mediaPlan(of)
+		}
 		s.steer(fidelity == scenario.Full)
 		if s.on[longPlay] = false; fidelity == scenario.Full && of.isPattern {
 			s.favourMedia()

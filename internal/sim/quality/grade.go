@@ -43,8 +43,10 @@ type path struct {
 	since time.Duration
 	// down and up are the longest that a packet travels on an idle link.
 	down, up time.Duration
-	rate     float64
-	queue    time.Duration
+	// jitter is the most that chance adds to a trip there and back.
+	jitter time.Duration
+	rate   float64
+	queue  time.Duration
 }
 
 // usefulBitrate is the most that the encoder makes of a model's frames.
@@ -52,10 +54,15 @@ func (v *viewer) usefulBitrate() float64 {
 	return min(max(bitsPerPixel*float64(v.pixels)*v.fps, smallBitrate), maxBitrate)
 }
 
+func (v *viewer) frameTime() time.Duration { return time.Duration(float64(time.Second) / v.fps) }
+
 func (v *viewer) path() path {
 	down, changedDown := v.link.Steady(link.Down)
 	up, changedUp := v.link.Steady(link.Up)
 	p := path{down: down.Delay + down.Jitter, up: up.Delay + up.Jitter, rate: down.Rate, queue: down.Queue}
+	if p.jitter = down.Jitter + up.Jitter; down.Reorder+up.Reorder > 0 {
+		p.jitter += 2 * reorderSpan
+	}
 	if changed := max(changedDown, changedUp); changed > v.dialedAt {
 		p.since = changed + recoveryTime
 	}
@@ -65,6 +72,7 @@ func (v *viewer) path() path {
 	case down.Burst+up.Burst > 0 || up.Rate < 200_000 || v.floodedAt > 0 && v.loop.Now() < v.floodedAt+recoveryTime:
 	case loss == 0 && inOrder && roomy && max(down.Jitter, up.Jitter) <= cleanJitter:
 		p.grade = clean
+	case v.quirky:
 	case loss <= 0.05 && roomy && p.down+p.up <= 200*time.Millisecond:
 		p.grade = lossy
 	case loss == 0 && inOrder && down.Rate >= 2*(smallBitrate+overhead) && down.Jitter <= 10*time.Millisecond:

@@ -4,6 +4,7 @@
 package quality
 
 import (
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -24,6 +25,11 @@ const (
 	Bitrate    = "floor-bitrate"
 	Repairs    = "floor-repairs"
 	Keyframes  = "floor-keyframes"
+	Estimate   = "floor-estimate"
+	Pacing     = "floor-pacing"
+	Picture    = "floor-picture"
+	Sound      = "floor-sound"
+	Film       = "floor-film"
 )
 
 // Monitor watches one run in full fidelity. It is safe for concurrent use.
@@ -33,6 +39,8 @@ type Monitor struct {
 	audit                      *audit.Auditor
 	on                         bool
 	encodeTime, silenceTimeout time.Duration
+	// hummed is how many channels have the pattern's hum.
+	hummed int
 
 	mu sync.Mutex
 	// viewers are the connections that have been answered and have not ended.
@@ -40,6 +48,12 @@ type Monitor struct {
 	// hungUpAt is when each client's latest connection ended.
 	hungUpAt map[int]time.Duration
 	feeds    map[int]*feed
+	// dials counts each client's connections, and holdups are those of its WebSockets.
+	dials            map[int]int
+	holdups          map[int]holdups
+	spectatorsDialed int
+	totals           totals
+	film             *film
 }
 
 // feed is one session, as its viewers know it.
@@ -53,14 +67,21 @@ type feed struct {
 	wantedAt time.Duration
 	// joinedAt is when a player last connected, whose first frame is a keyframe at once.
 	joinedAt time.Duration
+	// joins and spectators count connections, and playerAsked is set once a player has asked for a keyframe.
+	joins, spectators int
+	playerAsked       bool
 }
 
 // New returns a Monitor, which does nothing unless the scenario is in full fidelity and asks for floors.
 func New(l *loop.Loop, auditor *audit.Auditor, s *scenario.Scenario) *Monitor {
-	return &Monitor{
+	m := &Monitor{
 		loop: l, audit: auditor, on: s.Checks.Floors && s.Fidelity == scenario.Full, encodeTime: s.Server.EncodeTime, silenceTimeout: s.Server.SilenceTimeout,
-		feeds: map[int]*feed{}, hungUpAt: map[int]time.Duration{},
+		feeds: map[int]*feed{}, hungUpAt: map[int]time.Duration{}, dials: map[int]int{}, holdups: map[int]holdups{}, film: newFilm(s.Seed),
 	}
+	if s.Model.Hum && s.Model.Audio != nil {
+		m.hummed = s.Model.Audio.Channels
+	}
+	return m
 }
 
 func (m *Monitor) locked(do func()) {
@@ -82,6 +103,9 @@ func (m *Monitor) Watch(server stack.Stack) stack.Stack {
 		return server
 	}
 	m.server, _ = server.(linkReader)
+	if tap, ok := server.(encoderTap); ok {
+		tap.WrapEncoders(m.watchEncoder)
+	}
 	return watchedStack{server, m}
 }
 
@@ -92,12 +116,22 @@ type watchedStack struct {
 
 func (s watchedStack) Dial(call stack.Call) (stack.Line, error) {
 	v := newViewer(s.monitor, &call)
-	if v.watching { // Its requests are rationed, and may be answered long after.
-		v.locked(func() { s.monitor.feed(call.Watch).wantedAt = forever })
-	}
+	v.locked(func() { v.dial(call.Watch) })
 	call.Page = watchedPage{call.Page, v}
 	line, err := s.Stack.Dial(call)
 	return watchedLine{line, v}, err
+}
+
+// Close makes the checks that need the whole run.
+func (s watchedStack) Close() {
+	m := s.monitor
+	if served, ok := s.Stack.(interface{ Handler() http.Handler }); ok {
+		m.locked(func() { m.checkTotals(served.Handler()) })
+	}
+	if err := m.film.check(); err != nil {
+		m.audit.Broke(Film, "what %s saw was written as an MP4 file, and %v", m.film.viewer.name, err)
+	}
+	s.Stack.Close()
 }
 
 // Observe is a session.Observer.
@@ -116,6 +150,7 @@ func (m *Monitor) Observe(note *session.Note) {
 		}
 		f.player, f.offered, f.joinedAt = f.offered, nil, now
 		f.player.connectedAt = now
+		f.joins++
 	case session.Detached:
 		f.player = nil
 	case session.Closed:
@@ -129,8 +164,14 @@ func (m *Monitor) Observe(note *session.Note) {
 			f.player.up = f.player.up[1:]
 		}
 	case session.Played:
+		if note.Delivered {
+			m.totals.delivered++
+		}
 		if f.player != nil {
 			f.player.expect(note.RTP)
+			if note.Delivered {
+				f.player.expectSound(note.RTP)
+			}
 		}
 		for _, v := range m.viewers {
 			if v.feed == f && v.watching && v.openedAt > 0 && note.Delivered {
@@ -144,6 +185,12 @@ func (m *Monitor) Observe(note *session.Note) {
 func (m *Monitor) Packet(packet network.Packet) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
+	switch class := packet.Class.String(); {
+	case class == "tcp" && packet.Dropped != "":
+		m.holdups[packet.Client] = m.holdups[packet.Client].with(&packet)
+	case class == "rtx":
+		m.totals.repairs++
+	}
 	for _, v := range slices.Backward(m.viewers) {
 		if v.client == packet.Client {
 			v.countPacket(&packet)

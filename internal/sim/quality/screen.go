@@ -30,14 +30,29 @@ var markMeasured = map[grade]*mark.Mark{
 	narrow: mark.New("stream: steady play is measured on a narrow link"),
 }
 
+var (
+	markTones     = mark.New("stream: steady sound is compared with the model's tones")
+	markRepaid    = mark.New("stream: a keyframe's debt is seen to be repaid")
+	markPaced     = mark.New("stream: a burst is measured against the pacer's limit")
+	markFell      = mark.New("stream: the target is measured on a full link")
+	markBackedOff = mark.New("stream: the target is measured under heavy loss")
+	markClimbed   = mark.New("stream: the target is measured as it climbs back")
+	markRationed  = mark.New("stream: a spectator's wait for keyframes is seen to double")
+	markFragments = mark.New("stream: a film in fragments is read back")
+	markFilmSound = mark.New("stream: a film's sound is read back")
+)
+
 // screen follows the frames that are played for a viewer, and those that it shows.
 type screen struct {
 	// due are played and not shown, oldest first.
-	due   []frame
-	shown int
+	due              []frame
+	shown, keyframes int
 	// keyframeAt is when the latest keyframe shown was played, and askedAt when one was asked for that has not come.
 	keyframeAt, askedAt time.Duration
-	tally               tally
+	// latestAt is when the latest frame shown was played, and ration a spectator's wait for its next keyframe.
+	latestAt, ration time.Duration
+	rationUnknown    bool
+	tally            tally
 }
 
 type frame struct {
@@ -45,6 +60,8 @@ type frame struct {
 	rtp uint32
 	// fed is false for a spectator's frame that the player's link may have cost.
 	fed bool
+	// A heldUp frame may be skipped, and a stale one must be.
+	heldUp, stale bool
 }
 
 // tally counts over one stretch.
@@ -52,7 +69,9 @@ type tally struct {
 	began                       time.Duration
 	played, shown, bytes        int
 	packets, overflows, repairs int
-	asked, reports              int
+	asked, missed, reports      int
+	// excused are the frames that were skipped while TCP held the connection up.
+	excused int
 	// delay is the sum over the frames shown, and freeze the longest that one waited.
 	delay, freeze time.Duration
 }
@@ -65,7 +84,13 @@ func (v *viewer) expect(rtp uint32) {
 	if player := v.feed.player; v.watching {
 		fed = player != nil && player.openedAt > 0 && player.endedAt == 0 && new(player.path()).cleanSince(now)
 	}
-	v.due = append(v.due, frame{now, rtp, fed})
+	f := frame{at: now, rtp: rtp, fed: fed}
+	if v.link != nil { // a stand-in has none
+		p := v.path()
+		f.heldUp, f.stale = v.heldUp(&p), v.playedIntoOutage(&f, &p)
+		v.notePlaying()
+	}
+	v.due = append(v.due, f)
 	v.tally.played++
 }
 
@@ -94,22 +119,37 @@ func (v *viewer) show(rtp uint32, keyframe bool) {
 		f := v.due[0]
 		v.due, v.tally.freeze = v.due[1:], max(v.tally.freeze, now-f.at)
 		if f.rtp != rtp {
-			if v.owes(f, &p) {
-				v.broke(Frames, "never got the frame that played at %.3fs", f.at.Seconds())
-			}
+			v.miss(f, &p)
 			continue
+		}
+		if f.stale {
+			v.broke(Pacing, "was sent the frame of %.3fs, when its link had been silent for %v", f.at.Seconds(), f.at-v.darkAt)
 		}
 		if v.owes(f, &p) && now > max(f.at, v.openedAt+p.down+p.up)+v.allowedDelay(&p) {
 			v.broke(Frames, "got a frame %v after it played", now-f.at)
 		}
+		v.checkRation(f, keyframe, &p)
 		v.checkKeyframe(f, keyframe, &p)
+		v.latestAt = f.at
 		v.tally.shown++
 		v.tally.delay += now - f.at
 	}
 	v.shown++
 }
 
+func (v *viewer) miss(f frame, p *path) {
+	if v.owes(f, p) {
+		v.broke(Frames, "never got the frame that played at %.3fs", f.at.Seconds())
+	}
+	if f.heldUp {
+		v.tally.excused++
+	}
+}
+
 func (v *viewer) checkKeyframe(f frame, keyframe bool, p *path) {
+	if v.quirky {
+		return
+	}
 	if !keyframe {
 		answerBy := max(v.askedAt+p.up, v.keyframeAt+keyframeInterval) + 3*v.encodeTime + frameSlack
 		if v.askedAt > 0 && f.at > answerBy && p.cleanSince(v.askedAt) && !v.watching {
@@ -121,10 +161,12 @@ func (v *viewer) checkKeyframe(f frame, keyframe bool, p *path) {
 	case v.shown == 0 || feed.joinedAt > v.keyframeAt:
 	case f.at-v.keyframeAt < keyframeInterval-3*v.encodeTime-time.Millisecond:
 		v.broke(Keyframes, "got two keyframes within %v", f.at-v.keyframeAt)
-	case feed.wantedAt < v.keyframeAt && p.cleanSince(0):
+	case feed.player == v && feed.keyframesAreForSpectators() && v.keyframes > 1 && f.at < v.keyframeAt+spectatorInterval-time.Millisecond:
+		v.broke(Keyframes, "got two keyframes within %v for the sake of spectators", f.at-v.keyframeAt)
+	case feed.wantedAt < v.keyframeAt && p.cleanSince(0), feed.wantedAt < v.keyframeAt-reorderSpan && p.grade == lossy && p.since == 0 && !v.watching:
 		v.broke(Keyframes, "got a keyframe at %.3fs that nobody needed", f.at.Seconds())
 	}
-	v.keyframeAt, v.askedAt = f.at, 0
+	v.keyframeAt, v.askedAt, v.keyframes = f.at, 0, v.keyframes+1
 }
 
 func (v *viewer) askForKeyframe() {
@@ -134,27 +176,33 @@ func (v *viewer) askForKeyframe() {
 		v.askedAt = now
 	}
 	if v.feed != nil {
+		v.feed.playerAsked = v.feed.playerAsked || !v.watching
 		v.feed.wantedAt = max(v.feed.wantedAt, now+p.up+time.Millisecond)
 	}
 }
 
-func (v *viewer) askForPackets(packets int) {
+func (v *viewer) askForPackets(packets, fresh int) {
+	v.tally.missed += fresh
 	if v.tally.asked += packets; new(v.path()).cleanSince(0) {
 		v.broke(Repairs, "missed %d packets", packets)
 	}
 }
 
 func (v *viewer) countPacket(packet *network.Packet) {
-	if packet.Direction != link.Down {
+	if v.noteRoute(packet); packet.Direction != link.Down {
 		return
 	}
 	switch t := &v.tally; packet.Class.String() {
 	case "sender-report":
 		t.reports++
+	case "sound":
+		v.soundPackets, v.soundBytes = v.soundPackets+1, v.soundBytes+packet.Bytes-soundHeaders
 	case "rtx":
 		t.repairs++
 		fallthrough
 	case "video":
+		v.pace(packet.Bytes)
+		v.noteVideoPacket()
 		if t.packets++; packet.Dropped == "overflow" {
 			t.overflows++
 		}
@@ -164,9 +212,7 @@ func (v *viewer) countPacket(packet *network.Packet) {
 func (v *viewer) sweepScreen(p *path) {
 	now := v.loop.Now()
 	for len(v.due) > 0 && now > v.due[0].at+stretch {
-		if f := v.due[0]; v.owes(f, p) {
-			v.broke(Frames, "never got the frame that played at %.3fs", f.at.Seconds())
-		}
+		v.miss(v.due[0], p)
 		v.due, v.tally.freeze = v.due[1:], stretch
 	}
 	if v.watching && v.shown == 0 && len(v.due) > 1 && p.cleanSince(0) {
@@ -179,7 +225,7 @@ func (v *viewer) sweepScreen(p *path) {
 		v.tally = tally{began: now}
 	} else if now >= v.tally.began+stretch {
 		// The floors are for steady play, by one who has the whole link.
-		if length := (now - v.tally.began).Seconds(); !v.watching && float64(v.tally.played) >= 0.9*length*v.fps && v.alone() {
+		if length := (now - v.tally.began).Seconds(); !v.watching && !v.quirky && float64(v.tally.played) >= 0.9*length*v.fps && v.alone() {
 			v.checkStretch(p, &v.tally, length)
 		}
 		v.tally = tally{began: now}
@@ -194,16 +240,22 @@ func (v *viewer) alone() bool {
 
 func (v *viewer) checkStretch(p *path, t *tally, seconds float64) {
 	markMeasured[p.grade].Hit()
-	share := map[grade]float64{clean: 0.8, lossy: 0.55, narrow: 0.75}[p.grade] * v.expectedShare()
+	share := map[grade]float64{clean: 0.8, lossy: 0.75, narrow: 0.75}[p.grade] * v.expectedShare()
 	bitrate, useful := 8*float64(t.bytes)/seconds, v.usefulBitrate()
 	room := min(useful, p.rate-v.sound-packetBits*v.fps) * v.expectedShare()
-	climbed := v.pixels >= texturedPixels && (p.since == 0 || t.began > p.since+rampTime)
+	// Every second frame of the pattern has the same grain, so an encoder that skips half has little to do.
+	climbed := v.pixels >= texturedPixels && v.expectedShare() == 1 && (p.since == 0 || t.began > p.since+rampTime)
+	// What TCP keeps back at the end of a stretch has yet to be shown or missed.
+	held, waiting := v.heldFor(t.began-stretch), 0
+	if held > 0 {
+		waiting = min(len(v.due), int((held+p.down).Seconds()*v.fps)+1)
+	}
 	switch {
-	case float64(t.shown) < share*float64(t.played):
+	case float64(t.shown+t.excused+waiting) < share*float64(t.played):
 		v.broke(Frames, "showed %d of %d frames in %.0f s", t.shown, t.played, seconds)
-	case t.freeze > 2*time.Second+p.queue:
+	case t.freeze > 2*time.Second+p.queue+held:
 		v.broke(Frames, "waited %v for a frame", t.freeze)
-	case t.delay/time.Duration(t.shown) > v.allowedDelay(p)+frameSlack:
+	case t.shown > 0 && t.delay/time.Duration(t.shown) > v.allowedDelay(p)+frameSlack+held:
 		v.broke(Frames, "showed frames %v after they played, on average", t.delay/time.Duration(t.shown))
 	case p.grade == clean && bitrate > 1.5*useful+packetBits*v.fps:
 		v.broke(Bitrate, "got %.0f bit/s, and its picture can use %.0f", bitrate, useful)
@@ -213,6 +265,8 @@ func (v *viewer) checkStretch(p *path, t *tally, seconds float64) {
 		v.broke(Bitrate, "was sent more than its link carries: %d of %d packets overflowed", t.overflows, t.packets)
 	case p.grade == clean && t.repairs > fewProbes, t.repairs > t.asked+t.packets/10+5:
 		v.broke(Repairs, "was sent %d repairs, and asked for %d", t.repairs, t.asked)
+	case p.grade == lossy && t.repairs < t.missed/2-2:
+		v.broke(Repairs, "was sent %d repairs, and missed %d packets", t.repairs, t.missed)
 	case t.packets > 0 && (t.reports < int(seconds)/2 || t.reports > 2*int(seconds)+2):
 		v.broke(Repairs, "was sent %d sender reports in %.0f s", t.reports, seconds)
 	default:

@@ -36,5 +36,7 @@ func (v *viewer) checkStats(p *path, bitrate float64) {
 		v.broke(Bitrate, "has room for more, and the server aims for %d bit/s", stats.Target)
 	case (stats.EncodeTime - v.encodeTime).Abs() > time.Millisecond:
 		v.broke(audit.Figures, "has frames that take %v to encode, and the server says %v", v.encodeTime, stats.EncodeTime)
+	default:
+		v.checkAudience(&stats)
 	}
 }

@@ -29,6 +29,8 @@ type viewer struct {
 	watching, socket bool
 	// unsure is set if the messages that it expects may be those of an earlier connection.
 	unsure bool
+	// A quirky client is unlike a browser, and is held only to what a clean link must deliver.
+	quirky, hears bool
 	// The model's picture, and the bits a second that its sound may take.
 	pixels     int
 	fps, sound float64
@@ -44,6 +46,9 @@ type viewer struct {
 	traffic   int
 	floodedAt time.Duration
 	screen
+	ear
+	estimate
+	outage
 }
 
 type message struct {
@@ -55,12 +60,26 @@ func newViewer(m *Monitor, call *stack.Call) *viewer {
 	info := m.audit.Info()
 	v := &viewer{
 		Monitor: m, name: call.Name, client: call.Client, link: call.Link, watching: call.Watch != 0, socket: call.WebSocket, dialedAt: m.loop.Now(),
-		pixels: info.Width * info.Height, fps: info.Rate.Float(),
+		pixels: info.Width * info.Height, fps: info.Rate.Float(), quirky: len(call.Quirks) > 0, hears: call.Sound && info.Audio.Rate > 0,
+		estimate: newEstimate(),
 	}
 	if info.Audio.Rate > 0 {
 		v.sound = soundBitrate
 	}
 	return v
+}
+
+// dial counts the connection. A spectator gives the session that it asks for.
+func (v *viewer) dial(watched int) {
+	v.dials[v.client]++
+	v.totals.connections++
+	v.totals.quirky = v.totals.quirky || v.quirky
+	if v.watching {
+		f := v.Monitor.feed(watched)
+		f.wantedAt = forever // Its requests are rationed, and may be answered long after.
+		f.spectators++
+		v.spectatorsDialed++
+	}
 }
 
 func (v *viewer) broke(floor, format string, args ...any) {
@@ -174,6 +193,9 @@ func (v *viewer) sweep() {
 		v.broke(Messages, "sent a message %v ago that its session has not had", now-v.up[0].at)
 	}
 	v.sweepScreen(&p)
+	v.sweepSound(&p)
+	v.sweepEstimate(&p)
+	v.sweepOutage(&p)
 }
 
 // watchedPage tells a viewer what its page is told.
@@ -198,17 +220,30 @@ func (p watchedPage) Message(text []byte) {
 }
 
 func (p watchedPage) Show(timestamp uint32, picture *media.I420, keyframe bool) {
-	p.v.locked(func() { p.v.show(timestamp, keyframe) })
+	p.v.locked(func() {
+		p.v.show(timestamp, keyframe)
+		p.v.film.show(p.v, timestamp, picture)
+	})
 	p.Page.Show(timestamp, picture, keyframe)
 }
 
+func (p watchedPage) Hear(timestamp uint32, at time.Duration, samples []float32, rate int) {
+	if !p.v.quirky {
+		p.v.locked(func() { p.v.hear(timestamp, samples) })
+	}
+	p.Page.Hear(timestamp, at, samples, rate)
+}
+
 func (p watchedPage) VideoArrived(bytes int) {
-	p.v.locked(func() { p.v.tally.bytes += bytes })
+	p.v.locked(func() {
+		p.v.tally.bytes += bytes
+		p.v.totals.arrivedBytes += bytes
+	})
 	p.Page.VideoArrived(bytes)
 }
 
 func (p watchedPage) AskedForPackets(packets, fresh int) {
-	p.v.locked(func() { p.v.askForPackets(packets) })
+	p.v.locked(func() { p.v.askForPackets(packets, fresh) })
 	p.Page.AskedForPackets(packets, fresh)
 }
 

@@ -9,15 +9,24 @@ import (
 	"github.com/worldtick/worldtick/internal/stream/codec"
 )
 
+// WrapEncoders puts a wrapper around each video encoder that the server makes from now on.
+func (s *full) WrapEncoders(wrap func(codec.Encoder, codec.Config) codec.Encoder) {
+	s.wrapEncoder = wrap
+}
+
 // takingTurns returns the real encoder, made to wait until all else is at rest.
 // During a call into C other goroutines would run, for as long as it took.
-func takingTurns(l *loop.Loop, encodeTime time.Duration) codec.Factory {
+func (s *full) takingTurns(encodeTime time.Duration) codec.Factory {
+	l := s.loop
 	var made atomic.Uint64
 	return func(config codec.Config) (codec.Encoder, error) {
 		l.Park(encoderLanes)
 		inner, err := codec.NewH264(config)
 		if err != nil {
 			return nil, err
+		}
+		if s.wrapEncoder != nil {
+			inner = s.wrapEncoder(inner, config)
 		}
 		return &patientEncoder{inner, l, encoderLanes + loop.Lane(made.Add(1)), encodeTime}, nil
 	}

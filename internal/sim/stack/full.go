@@ -19,6 +19,7 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/browser"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
+	"github.com/worldtick/worldtick/internal/stream/codec"
 )
 
 // full runs the real HTTP handler, WebRTC and the codec.
@@ -30,6 +31,8 @@ type full struct {
 	// hosts are by client, and sessionIDs have the name that the server gave each session.
 	hosts      map[int]network.Host
 	sessionIDs map[int]string
+
+	wrapEncoder func(codec.Encoder, codec.Config) codec.Encoder
 }
 
 // NewFull returns the server in full fidelity.
@@ -46,7 +49,7 @@ func NewFull(options Options) (Stack, error) {
 		config.Session = options.Config
 		s.Server, err = server.New(server.Options{
 			Config: config, Model: options.Model, Models: options.Models, Clock: options.Clock, Random: options.Random,
-			Logger: options.Logger, Observers: options.Observers, Net: host, NewEncoder: takingTurns(options.Loop, options.EncodeTime),
+			Logger: options.Logger, Observers: options.Observers, Net: host, NewEncoder: s.takingTurns(options.EncodeTime),
 			Stagger: stagger,
 		})
 	}

@@ -89,7 +89,8 @@ func (c *connection) Show(timestamp uint32, picture *media.I420, keyframe bool) 
 		c.count("keyframes")
 	}
 
-	verdict := c.Audit.Judge(c.session, timestamp, picture, c.Fidelity == scenario.Core)
+	exact := c.Fidelity == scenario.Core || c.call.WebSocket && c.call.Quirks.Has(scenario.Lossless)
+	verdict := c.Audit.Judge(c.session, timestamp, picture, exact)
 	c.Log.Numbers(c.name, "shows frame #", verdict.Number)
 	if verdict.Beep {
 		c.pair(glimpse{timestamp, now}, &c.marks, &c.beeps)

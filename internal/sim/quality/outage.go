@@ -1,0 +1,100 @@
+package quality
+
+import (
+	"time"
+
+	"github.com/worldtick/worldtick/internal/sim/link"
+)
+
+const (
+	// After these, beyond the round trip, the server sends a silent path no more frames.
+	silentPeer, silentSpectatorSocket = 800 * time.Millisecond, 1100 * time.Millisecond
+	// silentSound is the same for a WebSocket's sound.
+	silentSound = 600 * time.Millisecond
+	// A silent WebRTC path gets a probe each probeInterval, and its picture back within resumeTime of an outage up to briefOutage.
+	probeInterval, resumeTime, briefOutage = 200 * time.Millisecond, 1500 * time.Millisecond, 3 * time.Second
+)
+
+// outage follows a link that was clean until it lost everything.
+type outage struct {
+	wasClean bool
+	// darkAt is when the first frame was played into it, and litAt the first after it.
+	darkAt, litAt time.Duration
+	videoAt       time.Duration
+	// unheard is the RTP time from which a WebSocket's sound must be skipped, for unheardTicks.
+	unheard      uint32
+	unheardTicks int
+}
+
+// patience is how long the server may go on sending to a silent path.
+func (v *viewer) patience(p *path) time.Duration {
+	switch trip := p.down + p.up; {
+	case !v.socket:
+		return trip + silentPeer
+	case v.watching:
+		return trip + silentSpectatorSocket
+	default:
+		return trip + v.frameTime() + socketPatience + time.Millisecond
+	}
+}
+
+// playedIntoOutage reports whether the server must know by now that a frame would only wait.
+func (v *viewer) playedIntoOutage(f *frame, p *path) bool {
+	down, changed := v.link.Steady(link.Down)
+	if down.Loss < 1 {
+		if v.darkAt > 0 && v.litAt == 0 {
+			v.litAt = f.at
+		}
+		v.wasClean = p.cleanSince(0) && v.shown > 10 && v.encodeTime == 0 && !v.quirky && len(v.due) < int(v.fps)
+		return false
+	}
+	if v.wasClean && f.fed {
+		v.darkAt = f.at
+	}
+	if v.wasClean = false; v.darkAt < changed || v.darkAt == 0 || v.litAt > 0 {
+		return false
+	}
+	if v.socket && f.at > v.darkAt+p.down+p.up+silentSound {
+		if v.unheardTicks == 0 {
+			v.unheard = f.rtp
+		}
+		v.unheardTicks = ticksAfter(f.rtp, v.unheard) + 1
+	}
+	return f.at > v.darkAt+v.patience(p)
+}
+
+// silentFor is how long a WebRTC player has been sent only probes, or 0.
+func (v *viewer) silentFor(p *path) time.Duration {
+	down, changed := v.link.Steady(link.Down)
+	if v.socket || v.darkAt == 0 || v.darkAt < changed || down.Loss < 1 || v.feed.player != v || v.dials[v.client] > 1 {
+		return 0
+	}
+	return max(v.loop.Now()-v.darkAt-v.patience(p), 0)
+}
+
+func (v *viewer) noteVideoPacket() {
+	now := v.loop.Now()
+	if v.darkAt > 0 && v.silentFor(new(v.path())) > probeInterval && now < v.videoAt+probeInterval*3/4 {
+		v.broke(Pacing, "has been silent for %v, and was sent two packets within %v", now-v.darkAt, now-v.videoAt)
+	}
+	v.videoAt = now
+}
+
+func (v *viewer) checkSkippedSound(from uint32) {
+	if into := ticksAfter(from, v.unheard); into >= 0 && into < v.unheardTicks-smearTicks {
+		v.broke(Sound, "was sent sound when its acknowledgements were long overdue")
+	}
+}
+
+func (v *viewer) sweepOutage(p *path) {
+	now := v.loop.Now()
+	if v.silentFor(p) > 0 && now < v.darkAt+briefOutage && now > v.videoAt+2*probeInterval {
+		v.broke(Repairs, "has been silent for %v, and was last probed %v ago", now-v.darkAt, now-v.videoAt)
+	}
+	if v.socket || v.litAt == 0 || v.litAt > v.darkAt+briefOutage || p.grade != clean || p.since > v.litAt+recoveryTime || v.feed.player != v {
+		return
+	}
+	if waited := now - v.litAt; waited > resumeTime+3*(p.down+p.up) && v.playingFor() > waited && v.latestAt < v.litAt {
+		v.broke(Frames, "has shown no new frame in the %v since an outage ended", waited)
+	}
+}

@@ -1,0 +1,61 @@
+package quality
+
+import (
+	"time"
+
+	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/stream"
+)
+
+// A spectator that keeps needing keyframes waits twice as long for each, up to longestRation.
+// It is forgiven after doing without for twice its wait and forgiveTime.
+const longestRation, forgiveTime = 32 * time.Second, 8 * time.Second
+
+// keyframesAreForSpectators reports whether the session has had one player, who has needed only its first keyframe.
+func (f *feed) keyframesAreForSpectators() bool {
+	p := f.player
+	return p != nil && f.joins == 1 && !f.playerAsked && !p.quirky && p.endedAt == 0 && p.encodeTime == 0 && new(p.path()).cleanSince(0)
+}
+
+// checkRation holds a lone spectator's keyframes to its waits, neither sooner nor later.
+func (v *viewer) checkRation(f frame, keyframe bool, p *path) {
+	if !v.watching || v.feed.spectators > 1 || !v.feed.keyframesAreForSpectators() || !p.cleanSince(0) {
+		return
+	}
+	if v.rationUnknown = v.rationUnknown || v.keyframes == 0 && v.shown > 0; v.rationUnknown { // its first keyframe played before it had its answer
+		return
+	}
+	waited := f.at - v.keyframeAt
+	switch {
+	case !keyframe:
+		if v.askedAt > 0 && f.at > max(v.askedAt+p.up, v.keyframeAt+v.ration)+frameSlack {
+			v.broke(Keyframes, "asked for a keyframe at %.3fs, and has had none for %v", v.askedAt.Seconds(), waited)
+		}
+		return
+	case v.shown > 0 && waited < v.ration-time.Millisecond:
+		v.broke(Keyframes, "was given a keyframe after %v, and should have waited %v", waited, v.ration)
+	case waited > 2*v.ration+forgiveTime:
+		v.ration = 0
+	}
+	if v.ration = min(max(2*v.ration, spectatorInterval), longestRation); v.ration > 2*spectatorInterval {
+		markRationed.Hit()
+	}
+}
+
+// checkAudience holds the server's count of spectators to those who surely are watching, and who may be.
+func (v *viewer) checkAudience(stats *stream.LinkStats) {
+	least, most := 0, v.feed.spectators
+	for _, other := range v.viewers {
+		p := other.path()
+		switch {
+		case !other.watching || other.feed != v.feed || !p.cleanSince(0):
+		case other.endedAt == 0 && other.shown > 0:
+			least++
+		case other.saidGoodbye && v.loop.Now() > other.endedAt+p.up+time.Second:
+			most--
+		}
+	}
+	if stats.Spectators < least || stats.Spectators > most && v.feed.spectators == v.spectatorsDialed {
+		v.broke(audit.Figures, "has from %d to %d spectators, and the server says %d", least, most, stats.Spectators)
+	}
+}
