@@ -102,6 +102,8 @@ func (s *swarm) clocks(o *pattern.Options) {
 	if s.on[oddChunks] {
 		o.FPS = oneOf(s, rates...)
 		o.Frames, o.FirstFrames = s.evenly(1, min(16, int(o.FPS.Float()))), s.between(1, 20)
+	} else if s.usually() {
+		o.Frames = 4 // the recovery lasts a count of steps, and a run's cost is in its frames
 	}
 	if !s.on[splitClocks] {
 		return

@@ -25,6 +25,9 @@ func (s *swarm) places(p *plan) {
 	default:
 		server.MaxSessions = s.evenly(min(2, most), most)
 	}
+	if p.world.Fidelity == scenario.Full && p.isPattern && s.usually() {
+		server.MaxSessions = min(server.MaxSessions, 2) // each place costs its codecs, and core runs have the larger crowds
+	}
 	if s.on[manyWorkers] && p.isPattern {
 		server.Workers = s.evenly(1, server.MaxSessions)
 	}
