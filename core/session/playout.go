@@ -79,7 +79,6 @@ func (p *playout) pop(now time.Duration) (frame queuedFrame, due time.Duration, 
 		p.anchor, p.sinceAnchor = now, 0
 	}
 	frame, due = p.frames[0], p.slot(0)
-	p.frames[0] = queuedFrame{}
 	p.frames = p.frames[1:]
 	p.sinceAnchor++
 	p.played++

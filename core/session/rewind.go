@@ -20,7 +20,7 @@ var (
 // input, or no time for a remake before the next step.
 func (m *machine) remakePlan() (from int, cost time.Duration) {
 	a := &m.attempt
-	if m.policy != input.Rewind || m.input.Buffered() == 0 || m.attempts == 0 || a.failed || m.chunkDone != nil {
+	if m.policy != input.Rewind || m.input.Buffered() == 0 || a.failed || m.chunkDone != nil {
 		return 0, 0
 	}
 	cost = max(m.stepTimes.estimate(max(m.config.PlayoutMargin, 1), m.stall())+a.after, 1)

@@ -64,7 +64,6 @@ func (r *runner) run() {
 	defer close(r.done)
 	clk := r.manager.clock
 	timer := clk.Timer(r.manager.config.ConnectTimeout)
-	defer timer.Stop()
 	armedFor := never
 	for !r.machine.closed {
 		if next, ok := r.inbox.Take(); ok {
@@ -140,7 +139,7 @@ func (r *runner) handle(e event) {
 	for i := range effects {
 		r.perform(&effects[i])
 	}
-	if r.answers == nil || r.machine.closed {
+	if r.answers == nil {
 		return
 	}
 	if outlook := r.machine.outlook(r.origin); outlook != r.outlook {

@@ -28,29 +28,27 @@ func (o *Options) sound(first int, stamps []Stamp) []float32 {
 	origin := int64(first) * rate * o.FPS.Den / o.FPS.Num
 	startOf := func(i int) int64 { return int64(first+i)*rate*o.FPS.Den/o.FPS.Num - origin }
 	samples := make([]float32, startOf(len(stamps))*channels)
-	for i, stamp := range stamps {
-		if !stamp.Beep {
-			continue
+	for channel := range o.Audio.Channels {
+		for i, stamp := range stamps {
+			if stamp.Beep {
+				o.Audio.addTone(samples[startOf(i)*channels:startOf(i+1)*channels], channel, BeepPitch, BeepLevel, 0)
+			}
 		}
-		tone := samples[startOf(i)*channels : startOf(i+1)*channels]
-		for at := range tone {
-			tone[at] = float32(BeepLevel * math.Sin(2*math.Pi*BeepPitch*float64(int64(at)/channels)/float64(rate)))
+		if o.Hum {
+			o.Audio.addTone(samples, channel, HumPitch(channel), HumLevel, origin)
 		}
-	}
-	if o.Hum {
-		o.addHum(samples, origin)
 	}
 	return samples
 }
 
-// addHum takes the number of the first sample, so that the hum runs on from chunk to chunk.
-func (o *Options) addHum(samples []float32, first int64) {
-	rate, channels := int64(o.Audio.Rate), o.Audio.Channels
-	for channel := range channels {
-		pitch := int64(HumPitch(channel))
-		phase, turn := cmplx.Rect(HumLevel, 2*math.Pi*float64(first*pitch%rate)/float64(rate)), cmplx.Rect(1, 2*math.Pi*float64(pitch)/float64(rate))
-		for at := channel; at < len(samples); at, phase = at+channels, phase*turn {
-			samples[at] += float32(imag(phase))
-		}
+// addTone adds a sine to one channel. It takes the number of the first sample,
+// so that a tone can run on from chunk to chunk.
+func (a *Audio) addTone(samples []float32, channel, pitch int, level float64, first int64) {
+	angle := func(sample int64) float64 {
+		return 2 * math.Pi * float64(sample*int64(pitch)%int64(a.Rate)) / float64(a.Rate)
+	}
+	phase, turn := cmplx.Rect(level, angle(first)), cmplx.Rect(1, angle(1))
+	for at := channel; at < len(samples); at, phase = at+a.Channels, phase*turn {
+		samples[at] += float32(imag(phase))
 	}
 }

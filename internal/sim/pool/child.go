@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path/filepath"
 	"slices"
 	"strings"
 	"sync"
@@ -112,9 +111,6 @@ func (c *child) run(ctx context.Context, job world.Job) (*outcome.Result, error)
 	go func() { _ = c.encoder.Encode(ask) }() // a child that has died shows on the other pipe
 	selfContained := c.servesPattern && job.Worker == nil && job.Files == world.Files{} && job.Scenario.Server.Profile == ""
 	answer, failure, err := c.await(ctx, watch{pid: c.command.Process.Pid, selfContained: selfContained, small: job.Quick})
-	if c.spent && job.Files.Video != "" {
-		c.removePartialVideo(job.Files.Video)
-	}
 	switch {
 	case err != nil:
 		return nil, err
@@ -131,16 +127,6 @@ func (c *child) run(ctx context.Context, job world.Job) (*outcome.Result, error)
 	}
 	c.spent = slices.ContainsFunc(answer.Result.Failures, func(f outcome.Failure) bool { return f.Rule == audit.NoLeak })
 	return answer.Result, nil
-}
-
-// removePartialVideo tidies up after a process that died while it wrote a video.
-func (c *child) removePartialVideo(path string) {
-	entries, _ := os.ReadDir(filepath.Dir(path))
-	for _, entry := range entries {
-		if strings.HasPrefix(entry.Name(), ".") && strings.HasSuffix(entry.Name(), fmt.Sprintf(".%d.partial", c.command.Process.Pid)) {
-			_ = os.Remove(filepath.Join(filepath.Dir(path), entry.Name()))
-		}
-	}
 }
 
 func (c *child) await(ctx context.Context, fresh watch) (response, *outcome.Failure, error) {
