@@ -54,6 +54,12 @@ const (
 	Send Verb = "send"
 	// Offer posts Payload to the offer route.
 	Offer Verb = "offer"
+	// WHEP posts Payload as a spectator's offer, and deletes the spectator if it is answered.
+	WHEP Verb = "whep"
+	// Hello opens a WebSocket, sends Payload, Uploads and a heartbeat, and hangs up at the reply.
+	Hello Verb = "hello"
+	// Roam has the client's NAT give it another port or address.
+	Roam Verb = "roam"
 	// PLI asks for a keyframe.
 	PLI Verb = "pli"
 	// ChangeLink applies the LinkChange.
@@ -95,6 +101,9 @@ var verbRules = []verbRule{
 	{Reset, []string{"seed"}, false},
 	{Send, []string{"text", "bytes"}, false},
 	{Offer, []string{"body", "bytes"}, false},
+	{WHEP, []string{"body", "bytes"}, false},
+	{Hello, []string{"text", "bytes", "uploads"}, false},
+	{Roam, nil, false},
 	{PLI, nil, false},
 	{ChangeLink, linkChangeKeys(), true},
 	{StepTook, []string{"took", "error"}, false},
@@ -141,6 +150,8 @@ type Action struct {
 	Pad    Pad               `yaml:",inline"`
 	Text   string            `yaml:"text"`
 	Body   string            `yaml:"body"`
+	// Uploads are the sizes of binary messages.
+	Uploads []int `yaml:"uploads"`
 	// Bytes pads Text or Body with spaces to that length.
 	Bytes      int `yaml:"bytes"`
 	LinkChange `yaml:",inline"`
@@ -164,7 +175,7 @@ type Pad struct {
 	Stop         bool    `yaml:"stop"`
 }
 
-// Payload returns the bytes that Send or Offer sends.
+// Payload returns the bytes that Send, Offer, WHEP or Hello sends.
 func (a *Action) Payload() []byte {
 	payload := []byte(a.Text + a.Body)
 	return append(payload, bytes.Repeat([]byte{' '}, max(a.Bytes-len(payload), 0))...)

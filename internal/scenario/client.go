@@ -25,6 +25,10 @@ type Client struct {
 	// Seed, if set, is asked for in each offer.
 	Seed      *uint64   `yaml:"seed"`
 	Transport Transport `yaml:"transport"`
+	// Quirks are how it differs from the page in Chromium.
+	Quirks Quirks `yaml:"quirks"`
+	// Host is that of the URL by which it opens the page. Empty means the server's own.
+	Host string `yaml:"host"`
 	// Visitor is who the server takes the client for. Empty means someone of its own.
 	Visitor string   `yaml:"visitor"`
 	Link    Link     `yaml:"link"`

@@ -93,6 +93,7 @@ type Server struct {
 	TimerLateness time.Duration `yaml:"timer_lateness"`
 	// EncodeTime is how long the encoder takes for a frame, in full fidelity.
 	EncodeTime time.Duration  `yaml:"encode_time"`
+	Network    Network        `yaml:"network"`
 	Script     []ServerAction `yaml:"script"`
 }
 
@@ -102,15 +103,19 @@ const (
 	Shutdown = "shutdown"
 	// Crash kills a worker, whose restart then takes Down.
 	Crash = "crash"
+	// Doctor runs the network checks of worldtick doctor, on a machine of its own.
+	Doctor = "doctor"
 )
 
 // ServerAction is a line of the server's script.
 type ServerAction struct {
 	At   time.Duration `yaml:"at,required"`
-	Do   string        `yaml:"do,required" choices:"shutdown,crash"`
+	Do   string        `yaml:"do,required" choices:"shutdown,crash,doctor"`
 	Down time.Duration `yaml:"down"`
 	// Worker counts from 0.
 	Worker int `yaml:"worker"`
+	// Network is what Doctor checks, if not the server's.
+	Network *Network `yaml:"network"`
 }
 
 // Checks tunes the checks of a user's own model.

@@ -59,6 +59,7 @@ var scalarSchemas = map[reflect.Type]object{
 	reflect.TypeFor[Expectation]():   {"type": "string", "pattern": expectationPattern()},
 	reflect.TypeFor[Fidelity]():      {"enum": Full.Choices()},
 	reflect.TypeFor[Transport]():     {"enum": WebRTC.Choices()},
+	reflect.TypeFor[Quirk]():         {"enum": NoRTX.Choices()},
 	reflect.TypeFor[Verb]():          {"enum": Connect.Choices()},
 	reflect.TypeFor[input.Policy]():  {"enum": policies},
 	reflect.TypeFor[tensor.DType]():  {"enum": []tensor.DType{tensor.Uint8, tensor.Float16, tensor.BFloat16, tensor.Float32}},
@@ -68,7 +69,7 @@ var scalarSchemas = map[reflect.Type]object{
 var sectionOf = map[reflect.Type]string{
 	reflect.TypeFor[Scenario](): "Top level", reflect.TypeFor[Server](): "Server", reflect.TypeFor[Model](): "Model",
 	reflect.TypeFor[Client](): "Client", reflect.TypeFor[Link](): "Link", reflect.TypeFor[LinkChange](): "Link", reflect.TypeFor[OneWay](): "Link",
-	reflect.TypeFor[Action](): "Script line", reflect.TypeFor[ServerAction](): "Server script",
+	reflect.TypeFor[Action](): "Script line", reflect.TypeFor[ServerAction](): "Server script", reflect.TypeFor[Network](): "Server network",
 }
 
 // schemaWriter takes keys and types from the parser's structs, and descriptions from the manual.

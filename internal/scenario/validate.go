@@ -88,8 +88,13 @@ func (c *checker) server(server *Server) {
 	c.duration("server.timer_lateness", server.TimerLateness)
 	c.duration("server.encode_time", server.EncodeTime)
 	c.require(server.Workers >= 1 && server.Workers <= MaxWorkers, "server.workers", "give 1 to %d", MaxWorkers)
+	c.network("server.network", &server.Network)
 	for i, action := range server.Script {
 		path := "server.script." + strconv.Itoa(i)
+		if action.Network != nil {
+			c.require(action.Do == Doctor, path, "only doctor takes network")
+			c.network(path+".network", action.Network)
+		}
 		c.duration(path+".at", action.At)
 		c.duration(path+".down", action.Down)
 		c.require(action.Do == Crash || action.Down == 0 && action.Worker == 0, path, "only crash takes down and worker")
@@ -152,6 +157,7 @@ func (c *checker) clients(s *Scenario) {
 		c.duration(path+".mean_gap", client.MeanGap)
 		c.duration(path+".stay", client.Stay)
 		c.seed(path+".seed", client.Seed)
+		c.host(path+".host", client.Host)
 		client.Transport = cmp.Or(client.Transport, WebRTC)
 		client.eachWay(func(path string, way Link) { c.link(s, path, way) })
 		for line := 0; line < len(client.Script) && c.err == nil; line++ {
@@ -200,6 +206,11 @@ func (c *checker) action(path string, action *Action) {
 	c.require(action.Times <= 1 || action.Every != 0, path+".times", `this needs "every", the time between repeats`)
 	c.require(action.Do != StepTook && action.Do != StepInput || action.Every == 0, path+".every", "%s cannot repeat", action.Do)
 	c.require(action.Bytes >= 0 && action.Bytes <= maxPayloadBytes, path+".bytes", "give 0 to %d", maxPayloadBytes)
+	room := maxPayloadBytes
+	for _, size := range action.Uploads {
+		room -= min(size, maxPayloadBytes+1)
+		c.require(size >= 0 && room >= 0, path+".uploads", "give sizes that add up to at most %d bytes", maxPayloadBytes)
+	}
 }
 
 // names checks that each client's name is its own, and spells every mention of one as it is declared.

@@ -48,6 +48,9 @@ func (s *Server) Listen() (net.Listener, error) {
 	return listener, nil
 }
 
+// Share is Listen for a port that the caller has opened, on the network in Options.
+func (s *Server) Share(port net.Listener) (net.Listener, error) { return s.media.Share(port) }
+
 // URL returns where a browser on this machine finds the page.
 func (s *Server) URL(listener net.Listener) string {
 	address := listener.Addr().(*net.TCPAddr)

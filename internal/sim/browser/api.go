@@ -12,10 +12,12 @@ import (
 	"github.com/pion/ice/v4"
 	"github.com/pion/interceptor"
 	"github.com/pion/interceptor/pkg/report"
+	"github.com/pion/rtcp"
 	"github.com/pion/rtp"
 	"github.com/pion/sdp/v3"
 	"github.com/pion/webrtc/v4"
 
+	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/network"
 )
 
@@ -25,14 +27,14 @@ const (
 )
 
 // newConnection returns a connection that offers what a browser does for H.264,
-// and hands every RTP packet to receive from pion's goroutines.
-func newConnection(host network.Host, receive func(packet *rtp.Packet, counter uint8)) (*webrtc.PeerConnection, error) {
-	engine, err := newMediaEngine()
+// and tells the tap of every packet from pion's goroutines.
+func newConnection(host network.Host, quirks scenario.Quirks, packets *tap) (*webrtc.PeerConnection, error) {
+	engine, err := newMediaEngine(quirks)
 	if err != nil {
 		return nil, err
 	}
 	var interceptors interceptor.Registry
-	interceptors.Add(&tap{receive: receive})
+	interceptors.Add(packets)
 
 	settings := webrtc.SettingEngine{LoggerFactory: network.Quiet()}
 	settings.SetNet(host)
@@ -59,12 +61,16 @@ func newConnection(host network.Host, receive func(packet *rtp.Packet, counter u
 	return api.NewPeerConnection(webrtc.Configuration{Certificates: []webrtc.Certificate{*certificate}})
 }
 
-func newMediaEngine() (*webrtc.MediaEngine, error) {
+func newMediaEngine(quirks scenario.Quirks) (*webrtc.MediaEngine, error) {
+	feedback, extension := "transport-cc", sdp.TransportCCURI
+	if quirks.Has(scenario.NoFeedback) {
+		feedback, extension = "goog-remb", sdp.ABSSendTimeURI
+	}
 	video := webrtc.RTPCodecParameters{PayloadType: network.VideoPayload, RTPCodecCapability: webrtc.RTPCodecCapability{
 		MimeType: webrtc.MimeTypeH264, ClockRate: 90_000,
 		SDPFmtpLine: "level-asymmetry-allowed=1;packetization-mode=1;profile-level-id=42e01f",
 		RTCPFeedback: []webrtc.RTCPFeedback{
-			{Type: "nack"}, {Type: "nack", Parameter: "pli"}, {Type: "ccm", Parameter: "fir"}, {Type: "transport-cc"},
+			{Type: "nack"}, {Type: "nack", Parameter: "pli"}, {Type: "ccm", Parameter: "fir"}, {Type: feedback},
 		},
 	}}
 	repair := webrtc.RTPCodecParameters{PayloadType: network.RepairPayload, RTPCodecCapability: webrtc.RTPCodecCapability{
@@ -74,13 +80,16 @@ func newMediaEngine() (*webrtc.MediaEngine, error) {
 		MimeType: webrtc.MimeTypeOpus, ClockRate: 48_000, Channels: 2,
 	}}
 	engine := new(webrtc.MediaEngine)
-	return engine, errors.Join(
+	err := errors.Join(
 		engine.RegisterCodec(video, webrtc.RTPCodecTypeVideo),
 		engine.RegisterCodec(opus, webrtc.RTPCodecTypeAudio),
-		engine.RegisterCodec(repair, webrtc.RTPCodecTypeVideo),
-		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: sdp.TransportCCURI}, webrtc.RTPCodecTypeVideo),
+		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: extension}, webrtc.RTPCodecTypeVideo),
 		engine.RegisterHeaderExtension(webrtc.RTPHeaderExtensionCapability{URI: playoutDelayURI}, webrtc.RTPCodecTypeVideo),
 	)
+	if !quirks.Has(scenario.NoRTX) {
+		err = errors.Join(err, engine.RegisterCodec(repair, webrtc.RTPCodecTypeVideo))
+	}
+	return engine, err
 }
 
 // tap sees packets as they arrive. A track's Read would hold a repaired packet
@@ -89,6 +98,17 @@ type tap struct {
 	// Interceptor is pion's for receiver reports.
 	interceptor.Interceptor
 	receive func(packet *rtp.Packet, counter uint8)
+	report  func(rtcp.ReceptionReport)
+}
+
+func (t *tap) BindRTCPWriter(next interceptor.RTCPWriter) interceptor.RTCPWriter {
+	t.Interceptor.BindRTCPWriter(interceptor.RTCPWriterFunc(func(packets []rtcp.Packet, attributes interceptor.Attributes) (int, error) {
+		if report, ok := packets[0].(*rtcp.ReceiverReport); ok && len(report.Reports) > 0 {
+			t.report(report.Reports[0])
+		}
+		return next.Write(packets, attributes)
+	}))
+	return next
 }
 
 func (t *tap) NewInterceptor(id string) (interceptor.Interceptor, error) {

@@ -13,6 +13,8 @@ import (
 	"github.com/pion/webrtc/v4"
 
 	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/inspect"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
 )
@@ -48,9 +50,10 @@ const (
 
 // Peer is one connection. Its methods belong on the loop.
 type Peer struct {
-	loop       *loop.Loop
-	lane       loop.Lane
-	page       Page
+	loop *loop.Loop
+	lane loop.Lane
+	page Page
+	PeerOptions
 	connection *webrtc.PeerConnection
 	channel    *webrtc.DataChannel
 	video      video
@@ -59,30 +62,57 @@ type Peer struct {
 	closed     bool
 }
 
-// New returns a peer that receives video, and sound if it hears. It opens a data channel unless it only watches.
-func New(l *loop.Loop, lane loop.Lane, host network.Host, page Page, watching, hears bool) (*Peer, error) {
-	p := &Peer{loop: l, lane: lane, page: page}
+// PeerOptions say what kind of client a Peer is.
+type PeerOptions struct {
+	// A peer opens a data channel unless it is Watching, and takes sound if it Hears.
+	Watching, Hears bool
+	Quirks          scenario.Quirks
+	Inspector       *inspect.Peer
+}
+
+// New returns a peer that receives video.
+func New(l *loop.Loop, lane loop.Lane, host network.Host, page Page, options PeerOptions) (*Peer, error) {
+	p := &Peer{loop: l, lane: lane, page: page, PeerOptions: options}
 	host, p.mute = host.WithMute()
 	p.video = video{peer: p, arrivals: twcc.NewRecorder(receiverSSRC), askedAt: -frameWait}
 	p.sound.page = page
 	var err error
-	p.connection, err = newConnection(host, func(packet *rtp.Packet, counter uint8) {
-		p.post(packetLane, 0, func() {
-			if packet.PayloadType == network.SoundPayload {
-				p.sound.receive(packet, l.Now())
-			} else {
-				p.video.receive(packet, counter)
-			}
-		})
+	p.connection, err = newConnection(host, p.Quirks, &tap{
+		receive: func(packet *rtp.Packet, counter uint8) { p.post(packetLane, 0, func() { p.receive(packet, counter) }) },
+		report:  func(report rtcp.ReceptionReport) { p.post(packetLane, 0, func() { p.reported(report) }) },
 	})
 	if err != nil {
 		return nil, err
 	}
-	if err := p.addTracks(watching, hears); err != nil {
+	if err := p.addTracks(p.Watching, p.Hears); err != nil {
 		p.Vanish()
 		return nil, err
 	}
 	return p, nil
+}
+
+func (p *Peer) receive(packet *rtp.Packet, counter uint8) {
+	if p.Inspector.RTP(packet); packet.PayloadType == network.SoundPayload {
+		p.sound.receive(packet, p.loop.Now())
+	} else {
+		p.video.receive(packet, counter)
+	}
+}
+
+// estimate is what a client with no transport-wide feedback says that it can take.
+const estimate = 3_000_000
+
+func (p *Peer) reported(report rtcp.ReceptionReport) {
+	if p.Inspector.Reported(report); p.Quirks.Has(scenario.NoFeedback) {
+		p.sendRTCP(&rtcp.ReceiverEstimatedMaximumBitrate{SenderSSRC: receiverSSRC, Bitrate: estimate, SSRCs: []uint32{report.SSRC}})
+	}
+}
+
+// openAnother says goodbye on a second channel, which the server must not take for the first.
+func (p *Peer) openAnother() {
+	if channel, err := p.connection.CreateDataChannel("another", nil); err == nil {
+		p.after(time.Second, func() { _ = channel.SendText(`{"type":"disconnect"}`) }) // the server has closed it
+	}
 }
 
 func (p *Peer) addTracks(watching, hears bool) (err error) {
@@ -110,7 +140,11 @@ func (p *Peer) addTracks(watching, hears bool) (err error) {
 	if p.channel, err = p.connection.CreateDataChannel("controls", nil); err != nil {
 		return err
 	}
-	p.channel.OnOpen(func() { p.post(stateLane, 0, p.page.Opened) })
+	p.channel.OnOpen(func() {
+		if p.post(stateLane, 0, p.page.Opened); p.Quirks.Has(scenario.TwoChannels) {
+			p.post(stateLane, 333*time.Millisecond, p.openAnother)
+		}
+	})
 	p.channel.OnClose(func() { p.post(stateLane, 1, p.page.Ended) })
 	p.channel.OnMessage(func(message webrtc.DataChannelMessage) {
 		p.post(channelLane, 0, func() { p.page.Message(message.Data) })
@@ -138,8 +172,12 @@ func (p *Peer) readReports(receiver *webrtc.RTPReceiver, kind webrtc.RTPCodecTyp
 		if err != nil {
 			return
 		}
-		if report, ok := packets[0].(*rtcp.SenderReport); ok && hears {
-			p.post(packetLane, 0, func() { *latest = report })
+		if report, ok := packets[0].(*rtcp.SenderReport); ok {
+			p.post(packetLane, 0, func() {
+				if p.Inspector.SenderReport(report); hears {
+					*latest = report
+				}
+			})
 		}
 	}
 }
@@ -152,7 +190,13 @@ func (p *Peer) Offer(ready func(sdp string)) error {
 	}
 	p.connection.OnICECandidate(func(candidate *webrtc.ICECandidate) {
 		if candidate == nil {
-			p.post(stateLane, 0, func() { ready(p.connection.LocalDescription().SDP) })
+			p.post(stateLane, 0, func() {
+				offer := p.connection.LocalDescription().SDP
+				if p.Quirks.Has(scenario.DTLSClient) {
+					offer = strings.ReplaceAll(offer, "a=setup:actpass", "a=setup:active")
+				}
+				ready(offer)
+			})
 		}
 	})
 	return p.connection.SetLocalDescription(offer)
@@ -161,6 +205,7 @@ func (p *Peer) Offer(ready func(sdp string)) error {
 // Accept takes the server's answer and starts to connect. Each candidate is an action
 // of its own: taken with the answer, it would be checked once or twice, by which goroutine ran first.
 func (p *Peer) Accept(sdp string) error {
+	p.Inspector.Agreed(sdp)
 	var rest strings.Builder
 	for line := range strings.Lines(sdp) {
 		if !strings.HasPrefix(line, "a=candidate:") {
@@ -190,9 +235,20 @@ func (p *Peer) RequestKeyframe() {
 }
 
 func (p *Peer) sendRTCP(packets ...rtcp.Packet) {
-	if len(packets) > 0 {
-		_ = p.connection.WriteRTCP(packets) // a closed connection shows as Ended
+	if len(packets) == 0 {
+		return
 	}
+	switch packet := packets[0].(type) {
+	case *rtcp.TransportLayerNack:
+		if p.Quirks.Has(scenario.NoNACK) {
+			return
+		}
+	case *rtcp.PictureLossIndication:
+		if p.Quirks.Has(scenario.FIR) {
+			packets[0] = &rtcp.FullIntraRequest{SenderSSRC: receiverSSRC, FIR: []rtcp.FIREntry{{SSRC: packet.MediaSSRC}}}
+		}
+	}
+	_ = p.connection.WriteRTCP(packets) // a closed connection shows as Ended
 }
 
 // Close hangs up, after the messages that are queued.

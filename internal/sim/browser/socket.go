@@ -7,6 +7,7 @@ import (
 
 	"github.com/coder/websocket"
 
+	"github.com/worldtick/worldtick/internal/sim/inspect"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
 	"github.com/worldtick/worldtick/internal/transport/ws"
@@ -14,22 +15,24 @@ import (
 
 // Socket is one connection over the WebSocket transport. Its methods belong on the loop.
 type Socket struct {
-	loop    *loop.Loop
-	lane    loop.Lane
-	page    Page
-	raw     *network.Conn
-	conn    *websocket.Conn
-	hears   bool
-	screen  screen
-	speaker speaker
+	loop      *loop.Loop
+	lane      loop.Lane
+	page      Page
+	raw       *network.Conn
+	conn      *websocket.Conn
+	hears     bool
+	inspector *inspect.Socket
+	format    format
+	screen    screen
+	speaker   speaker
 	// reply takes the server's first message, and is then nil.
 	reply  func(text []byte)
 	closed bool
 }
 
 // NewSocket returns a client on a connection that has yet to be upgraded. Without `hears` it ignores sound.
-func NewSocket(l *loop.Loop, lane loop.Lane, raw *network.Conn, page Page, hears bool) *Socket {
-	return &Socket{loop: l, lane: lane, page: page, raw: raw, hears: hears, speaker: speaker{page: page}}
+func NewSocket(l *loop.Loop, lane loop.Lane, raw *network.Conn, page Page, hears bool, inspector *inspect.Socket) *Socket {
+	return &Socket{loop: l, lane: lane, page: page, raw: raw, hears: hears, inspector: inspector, speaker: speaker{page: page}}
 }
 
 // Open upgrades the connection through a transport, says hello, and passes the
@@ -67,6 +70,11 @@ func (s *Socket) ended() {
 }
 
 func (s *Socket) receive(kind websocket.MessageType, data []byte) {
+	if kind == websocket.MessageText {
+		s.inspector.Text(data)
+	} else if s.inspector.Binary(data); len(data) < ws.HeaderBytes {
+		return
+	}
 	if reply := s.reply; reply != nil {
 		s.reply = nil
 		if reply(data); !s.closed {
@@ -75,15 +83,19 @@ func (s *Socket) receive(kind websocket.MessageType, data []byte) {
 		return
 	}
 	if kind == websocket.MessageText {
-		var message struct{ Type string }
+		var message format
 		if json.Unmarshal(data, &message) != nil || message.Type != "format" {
 			s.page.Message(data)
+		} else {
+			s.format = message
 		}
 		return
 	}
 	header, payload := ws.Split(data)
 	s.tell(ws.Feedback{Type: "ack", Sequence: header.Sequence})
-	if header.Kind == ws.Frame {
+	if s.format.Video.Codec == "i420+zlib" {
+		s.playLossless(header, payload)
+	} else if header.Kind == ws.Frame {
 		s.page.VideoArrived(len(payload))
 		s.show(header, payload)
 	} else if header.Kind == ws.Sound && s.hears {

@@ -164,6 +164,9 @@ func (c *campaign) try(ctx context.Context, number int) error {
 		}
 		p = literal(c.subject, made)
 	}
+	if made := c.madeForReach(number); made != nil {
+		whole, p = made, literal(c.subject, made)
+	}
 	if err := whole.Validate(); err != nil {
 		return fmt.Errorf("run %d of seed %d is not a valid scenario: %w", number, c.Seed, err)
 	}

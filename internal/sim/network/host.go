@@ -4,21 +4,30 @@ import (
 	"context"
 	"net"
 	"net/netip"
+	"slices"
 	"sync/atomic"
 
 	v3 "github.com/pion/transport/v3"
 	"github.com/pion/transport/v3/vnet"
 	"github.com/pion/transport/v5"
+
+	"github.com/worldtick/worldtick/internal/sim/link"
 )
 
 // Host is one machine's view of the network. It adapts vnet, from version 3 of
-// pion's transport module, to the Net of version 5. It has UDP only.
+// pion's transport module, to the Net of version 5. It has UDP, and a TCP port to listen on.
 type Host struct {
 	*vnet.Net
 	network *Network
-	ip      netip.Addr
-	muted   *atomic.Bool
-	sockets *atomic.Uint32
+	// client is nil for the server.
+	client *client
+	// ip is the first of the addresses.
+	ip        netip.Addr
+	addresses []netip.Addr
+	cards     []*transport.Interface
+	tunnel    *tunnel
+	muted     *atomic.Bool
+	sockets   *atomic.Uint32
 }
 
 var _ transport.Net = Host{}
@@ -32,14 +41,52 @@ func (h Host) WithMute() (host Host, mute func()) {
 // socket writes to the link, and reads from vnet.
 type socket struct {
 	v3.UDPConn
-	host Host
+	host    Host
+	address netip.AddrPort
+}
+
+func unmapped(address net.Addr) netip.AddrPort {
+	udp, isUDP := address.(*net.UDPAddr)
+	if !isUDP {
+		return netip.AddrPort{}
+	}
+	return netip.AddrPortFrom(udp.AddrPort().Addr().Unmap(), uint16(udp.Port))
 }
 
 func (s *socket) WriteTo(data []byte, to net.Addr) (int, error) {
-	if s.host.muted.Load() {
-		return len(data), nil
+	switch n := s.host.network; {
+	case s.host.muted.Load():
+	case s.host.tunnel != nil:
+		n.writeToTunnel(s, link.Up, slices.Clone(data))
+	default:
+		n.write(s, slices.Clone(data), unmapped(to))
 	}
-	return len(data), s.host.network.write(s.host.ip, s.UDPConn, data, to)
+	return len(data), nil
+}
+
+func (s *socket) ReadFrom(buffer []byte) (int, net.Addr, error) {
+	if s.host.tunnel != nil {
+		return s.host.tunnel.read(buffer)
+	}
+	size, from, err := s.UDPConn.ReadFrom(buffer)
+	if err != nil {
+		return size, from, err
+	}
+	if source := s.host.network.source(s.host.client, unmapped(from)); source != unmapped(from) {
+		from = net.UDPAddrFromAddrPort(source)
+	}
+	return size, from, nil
+}
+
+func (s *socket) Close() error {
+	if s.host.tunnel != nil {
+		s.host.tunnel.closed.Fire()
+	}
+	n := s.host.network
+	n.mu.Lock()
+	delete(n.sockets, s.address)
+	n.mu.Unlock()
+	return s.UDPConn.Close()
 }
 
 func (s *socket) WriteToUDP(data []byte, to *net.UDPAddr) (int, error) { return s.WriteTo(data, to) }
@@ -55,7 +102,13 @@ func (h Host) ListenUDP(network string, address *net.UDPAddr) (transport.UDPConn
 	if err != nil {
 		return nil, err
 	}
-	return &socket{conn, h}, nil
+	s := &socket{conn, h, unmapped(conn.LocalAddr())}
+	if h.client == nil {
+		h.network.mu.Lock()
+		defer h.network.mu.Unlock()
+		h.network.sockets[s.address] = true
+	}
+	return s, nil
 }
 
 // ListenPacket implements transport.Net.
@@ -68,11 +121,7 @@ func (h Host) ListenPacket(network, address string) (net.PacketConn, error) {
 }
 
 // Interfaces implements transport.Net.
-func (h Host) Interfaces() ([]*transport.Interface, error) {
-	only := transport.NewInterface(net.Interface{Index: 1, MTU: 1500, Name: "eth0", Flags: net.FlagUp})
-	only.AddAddress(&net.IPNet{IP: h.ip.AsSlice(), Mask: net.CIDRMask(8, 32)})
-	return []*transport.Interface{only}, nil
-}
+func (h Host) Interfaces() ([]*transport.Interface, error) { return h.cards, nil }
 
 // InterfaceByIndex implements transport.Net.
 func (h Host) InterfaceByIndex(int) (*transport.Interface, error) {
@@ -107,8 +156,12 @@ func (h Host) CreateListenConfig(*net.ListenConfig) transport.ListenConfig { ret
 
 type listenConfig struct{ host Host }
 
-func (listenConfig) Listen(context.Context, string, string) (net.Listener, error) {
-	return nil, transport.ErrNotSupported
+func (c listenConfig) Listen(_ context.Context, _, address string) (net.Listener, error) {
+	parsed, err := netip.ParseAddrPort(address)
+	if err != nil {
+		return nil, err
+	}
+	return c.host.Listen(parsed)
 }
 
 func (c listenConfig) ListenPacket(_ context.Context, network, address string) (net.PacketConn, error) {

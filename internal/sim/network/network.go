@@ -4,7 +4,6 @@ package network
 
 import (
 	"cmp"
-	"fmt"
 	"io"
 	"net"
 	"net/netip"
@@ -15,12 +14,13 @@ import (
 
 	"github.com/pion/logging"
 	"github.com/pion/transport/v3/vnet"
+	"github.com/pion/transport/v5"
 
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 )
 
-// ServerIP is the server's address.
+// ServerIP is the server's address, unless its machine has others.
 var ServerIP = netip.MustParseAddr("10.0.0.1")
 
 // Packet is one datagram and what became of it.
@@ -40,16 +40,29 @@ type Network struct {
 	lane   loop.Lane
 	router *vnet.Router
 	watch  func(Packet)
+	server Host
+	stun   net.PacketConn
+	// openTCP counts listeners.
+	openTCP atomic.Int32
 
 	mu      sync.Mutex
 	clients map[netip.Addr]*client
+	// mappings are the addresses of clients that have roamed.
+	mappings           map[netip.AddrPort]mapping
+	sockets, strangers map[netip.AddrPort]bool
 	// written are the packets of this instant, which have no fate yet.
 	written []*datagram
 }
 
 type client struct {
-	index int
-	link  *link.Link
+	index   int
+	link    *link.Link
+	forward Forward
+	// dialed has, for each of the server's sockets, the address by which the client reaches it.
+	dialed map[netip.AddrPort]netip.AddrPort
+	// moves counts the times that it has roamed, and answered the server's packets to it.
+	moves    int
+	answered map[Class]int
 	// handshakeArrives is, for each direction, the latest arrival of a DTLS handshake packet.
 	handshakeArrives [2]time.Duration
 }
@@ -71,7 +84,9 @@ type datagram struct {
 	Packet
 	client *client
 	// port is the client's, and tells its connections apart.
-	port int
+	port uint16
+	// reliable ones have no fate.
+	reliable bool
 	// enter puts the packet into vnet, which delivers it at once.
 	enter func()
 }
@@ -79,11 +94,14 @@ type datagram struct {
 // New starts a network. It calls watch on the loop for every packet.
 func New(l *loop.Loop, lane loop.Lane, watch func(Packet)) (*Network, error) {
 	pinSCTP()
-	router, err := vnet.NewRouter(&vnet.RouterConfig{CIDR: "10.0.0.0/8", LoggerFactory: Quiet()})
+	router, err := vnet.NewRouter(&vnet.RouterConfig{CIDR: "0.0.0.0/0", LoggerFactory: Quiet()})
 	if err != nil {
 		return nil, err
 	}
-	return &Network{loop: l, lane: lane, router: router, watch: watch, clients: map[netip.Addr]*client{}}, router.Start()
+	return &Network{
+		loop: l, lane: lane, router: router, watch: watch, clients: map[netip.Addr]*client{},
+		mappings: map[netip.AddrPort]mapping{}, sockets: map[netip.AddrPort]bool{}, strangers: map[netip.AddrPort]bool{},
+	}, router.Start()
 }
 
 // Quiet returns loggers that print nothing.
@@ -94,58 +112,78 @@ func Quiet() logging.LoggerFactory {
 // Close stops the router.
 func (n *Network) Close() { _ = n.router.Stop() } // it fails only if stopped already
 
-// AddServer returns the host at ServerIP.
-func (n *Network) AddServer() (Host, error) { return n.addHost(ServerIP) }
-
 // ClientIP returns the address of a client's host.
 func ClientIP(index int) netip.Addr {
 	return netip.AddrFrom4([4]byte{10, 1, byte(index / 250), byte(index%250 + 1)})
 }
 
 // AddClient returns a host that reaches the server over a link.
-func (n *Network) AddClient(index int, over *link.Link) (Host, error) {
+func (n *Network) AddClient(index int, over *link.Link, forward Forward) (Host, error) {
+	c := &client{index: index, link: over, forward: forward, dialed: map[netip.AddrPort]netip.AddrPort{}, answered: map[Class]int{}}
 	n.mu.Lock()
-	n.clients[ClientIP(index)] = &client{index: index, link: over}
+	n.clients[ClientIP(index)] = c
 	n.mu.Unlock()
-	return n.addHost(ClientIP(index))
+	return n.addHost(c, ClientIP(index))
 }
 
-func (n *Network) addHost(ip netip.Addr) (Host, error) {
-	inner, err := vnet.NewNet(&vnet.NetConfig{StaticIPs: []string{ip.String()}})
+func (n *Network) addHost(c *client, addresses ...netip.Addr) (Host, error) {
+	var config vnet.NetConfig
+	for _, address := range addresses {
+		config.StaticIPs = append(config.StaticIPs, address.String())
+	}
+	inner, err := vnet.NewNet(&config)
 	if err != nil {
 		return Host{}, err
 	}
-	return Host{Net: inner, network: n, ip: ip, muted: new(atomic.Bool), sockets: new(atomic.Uint32)}, n.router.AddNet(inner)
+	return Host{
+		Net: inner, network: n, client: c, ip: addresses[0], addresses: addresses, cards: []*transport.Interface{newCard("eth0", net.FlagUp, addresses...)},
+		muted: new(atomic.Bool), sockets: new(atomic.Uint32),
+	}, n.router.AddNet(inner)
+}
+
+// Answered counts the packets that the server has written to a client, of the class with that name.
+func (n *Network) Answered(index int, name string) (count int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	if c := n.clients[ClientIP(index)]; c != nil {
+		for class, packets := range c.answered {
+			if class.String() == name {
+				count += packets
+			}
+		}
+	}
+	return count
 }
 
 // write takes a packet from any goroutine.
-func (n *Network) write(from netip.Addr, conn net.PacketConn, data []byte, to net.Addr) error {
-	target, isUDP := to.(*net.UDPAddr)
-	if !isUDP {
-		return fmt.Errorf("%v is not a UDP address", to)
-	}
-	direction, far, port := link.Up, from, conn.LocalAddr().(*net.UDPAddr).Port
-	if from == ServerIP {
-		direction, far, port = link.Down, target.AddrPort().Addr().Unmap(), target.Port
-	}
-	data = slices.Clone(data)
-	class, bytes := classify(data)
+func (n *Network) write(from *socket, data []byte, to netip.AddrPort) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	client := n.clients[far]
-	if client == nil {
-		return nil
+	d, direction, target := &datagram{client: from.host.client, port: from.address.Port()}, link.Up, to
+	if d.client == nil {
+		if d.client, target = n.destination(to); d.client == nil {
+			n.writeToStranger(from.address, to, data)
+			return
+		}
+		direction, d.port = link.Down, target.Port()
+	} else if target = d.client.forward(to); target.IsValid() {
+		d.client.dialed[target] = to
+	}
+	if target.IsValid() {
+		d.enter = func() { _, _ = from.UDPConn.WriteTo(data, net.UDPAddrFromAddrPort(target)) } // UDP promises nothing
+		n.queue(d, direction, data)
+	}
+}
+
+func (n *Network) queue(d *datagram, direction link.Direction, data []byte) {
+	d.Client, d.Direction = d.client.index, direction
+	if d.Class, d.Bytes = classify(data); direction == link.Down {
+		d.client.answered[d.Class]++
 	}
 	if len(n.written) == 0 {
 		n.loop.After(0, n.lane, n.dispatch)
 	}
-	n.written = append(n.written, &datagram{
-		Packet: Packet{Client: client.index, Direction: direction, Class: class, Bytes: bytes},
-		client: client,
-		port:   port,
-		enter:  func() { _, _ = conn.WriteTo(data, to) }, // UDP promises nothing
-	})
-	return nil
+	n.written = append(n.written, d)
 }
 
 // dispatch gives this instant's packets their fates, in an order that does not
@@ -159,6 +197,10 @@ func (n *Network) dispatch() {
 		return cmp.Or(cmp.Compare(a.Client, b.Client), cmp.Compare(a.Direction, b.Direction), cmp.Compare(a.Class, b.Class), cmp.Compare(a.port, b.port))
 	})
 	for _, d := range written {
+		if d.reliable {
+			d.enter()
+			continue
+		}
 		d.Sent, d.Fate = n.loop.Now(), d.client.fate(&d.Packet)
 		n.watch(d.Packet)
 		if d.Dropped == "" {

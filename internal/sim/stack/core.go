@@ -9,8 +9,10 @@ import (
 
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/protocol/startinput"
+	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
+	"github.com/worldtick/worldtick/internal/sim/inspect"
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 )
@@ -37,6 +39,10 @@ func (s *core) Close() {
 		picture.Release()
 	}
 }
+
+func (*core) Knock(Caller, *scenario.Action, func(Answer))    {}
+func (*core) Roam(int)                                        {}
+func (*core) Doctor(*scenario.Network, func(inspect.Finding)) {}
 
 func (s *core) setTravelling(picture session.Picture, travels bool) {
 	s.mu.Lock()

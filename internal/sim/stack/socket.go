@@ -8,6 +8,7 @@ import (
 	"net/http/httptest"
 	"sync"
 
+	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/browser"
 	"github.com/worldtick/worldtick/internal/sim/network"
 )
@@ -15,13 +16,16 @@ import (
 // dialSocket connects over the WebSocket transport, through the real handler.
 func (s *full) dialSocket(call Call) Line {
 	near, far := s.network.Connect(call.Client, call.Link, call.Lane+2)
-	socket := browser.NewSocket(s.loop, call.Lane+4, near, call.Page, call.Sound)
 	hello := call.fields("hello")
 	if call.Watch != 0 {
-		hello["watch"] = s.sessionIDs[call.Watch]
+		hello["watch"] = s.idOf(call.Watch)
+	}
+	if call.Quirks.Has(scenario.Lossless) {
+		hello["lossless"] = true
 	}
 	text, _ := json.Marshal(hello)
-	socket.Open(call.url("/api/websocket"), upgrader{s, call.Caller, near, far}, text, func(text []byte) {
+	socket := browser.NewSocket(s.loop, call.Lane+4, near, call.Page, call.Sound, s.inspector.NewSocket(call.Name, text, nil))
+	socket.Open(s.url(&call.Caller, "/api/websocket"), upgrader{s, call.Caller, near, far}, text, func(text []byte) {
 		answer, _ := s.readAnswer(text)
 		if answer.Refusal == "" && call.Watch != 0 {
 			answer.Session = call.Watch
@@ -39,7 +43,7 @@ type upgrader struct {
 }
 
 func (u upgrader) RoundTrip(sent *http.Request) (*http.Response, error) {
-	request := u.caller.newRequest(http.MethodGet, sent.URL.Path, nil)
+	request := u.newRequest(&u.caller, http.MethodGet, sent.URL.Path, "", nil)
 	request.Header = sent.Header
 	up, down := u.caller.streams()
 	answered := make(chan *http.Response, 1)

@@ -11,12 +11,13 @@ import (
 	"github.com/worldtick/worldtick/internal/server/reply"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/browser"
+	"github.com/worldtick/worldtick/internal/sim/inspect"
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
 )
 
-// Stack is a server. Dial and Post belong on the loop.
+// Stack is a server. Dial, Post, Knock, Roam and Doctor belong on the loop.
 type Stack interface {
 	// Run serves until ctx ends, and then closes everything.
 	Run(ctx context.Context) error
@@ -27,15 +28,27 @@ type Stack interface {
 	Dial(call Call) (Line, error)
 	// Post sends any body to the offer route.
 	Post(caller Caller, body []byte, answered func(Answer))
+	Transports
 	// Close takes down the network, after Run has returned.
 	Close()
+}
+
+// Transports is what only full fidelity has. In core it does nothing.
+type Transports interface {
+	// Knock carries out a script's whep or hello.
+	Knock(caller Caller, action *scenario.Action, answered func(Answer))
+	// Roam moves a client's UDP to another port or address.
+	Roam(client int)
+	// Doctor examines another machine, or given nil one like the server's, and tells each finding.
+	Doctor(settings *scenario.Network, tell func(inspect.Finding))
 }
 
 // Options are what both fidelities are made from.
 type Options struct {
 	session.Options
-	Loop  *loop.Loop
-	Audit *audit.Auditor
+	Scenario *scenario.Scenario
+	Loop     *loop.Loop
+	Audit    *audit.Auditor
 	// EncodeTime is the virtual time that encoding a frame takes, in full fidelity.
 	EncodeTime time.Duration
 	// Packet is told of every packet, in full fidelity.
@@ -59,8 +72,10 @@ type Caller struct {
 	Name   string
 	// Visitor is shared by clients behind one address. Empty means an address of its own.
 	Visitor string
-	Link    *link.Link
-	Lane    loop.Lane
+	// Host is that of the page's URL, or empty for the server's own.
+	Host string
+	Link *link.Link
+	Lane loop.Lane
 }
 
 func (c *Caller) visitor() string { return cmp.Or(c.Visitor, "client "+c.Name) }

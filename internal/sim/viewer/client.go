@@ -169,7 +169,7 @@ func (c *Client) setLink(ways [2]scenario.Link) {
 }
 
 func (c *Client) newCaller() stack.Caller {
-	caller := stack.Caller{Client: c.index, Name: c.name, Visitor: c.plan.Visitor, Link: c.link, Lane: c.freeLane}
+	caller := stack.Caller{Client: c.index, Name: c.name, Visitor: c.plan.Visitor, Host: c.plan.Host, Link: c.link, Lane: c.freeLane}
 	c.freeLane += stack.Lanes
 	return caller
 }

@@ -38,9 +38,10 @@ func (c *Client) dial(call stack.Call, abandoned bool) {
 	if call.Resume != "" || call.Place != "" {
 		c.Audit.Resuming(c.lastSession)
 	}
+	call.WebSocket, call.Quirks, call.Seed = c.plan.Transport == scenario.WebSocket, c.plan.Quirks, c.plan.Seed
+	call.Sound = c.Info.Audio.Rate > 0 && !call.Quirks.Has(scenario.NoAudio)
 	conn := &connection{Client: c, call: call, dialedAt: c.Loop.Now(), abandoned: abandoned, watching: call.Watch != 0}
 	call.Caller, call.Page = c.newCaller(), conn
-	call.WebSocket, call.Sound, call.Seed = c.plan.Transport == scenario.WebSocket, c.Info.Audio.Rate > 0, c.plan.Seed
 	line, err := c.Stack.Dial(call)
 	if err != nil {
 		c.Audit.Broke(outcome.Crash, "%s could not make an offer: %v", c.name, err)

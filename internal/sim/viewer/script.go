@@ -10,6 +10,7 @@ import (
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/model"
 	"github.com/worldtick/worldtick/internal/scenario"
+	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/meter"
 	"github.com/worldtick/worldtick/internal/sim/stack"
 	"github.com/worldtick/worldtick/internal/sim/trace"
@@ -45,6 +46,14 @@ func (c *Client) perform(action *scenario.Action) {
 		c.dial(stack.Call{Watch: c.sessionOf(action.Of)}, false)
 	case scenario.Offer:
 		c.Stack.Post(c.newCaller(), action.Payload(), c.noteAnswer)
+	case scenario.WHEP, scenario.Hello:
+		c.Stack.Knock(c.newCaller(), action, c.noteAnswer)
+	case scenario.Roam:
+		c.Stack.Roam(c.index)
+		// So that it counts as a link that has changed.
+		c.link.Set(link.Up, link.Conditions{Loss: 1})
+		c.link.Set(link.Down, link.Conditions{Loss: 1})
+		c.setLink(c.ways)
 	case scenario.ChangeLink:
 		c.setLink(action.Apply(c.ways))
 	case scenario.Vanish:
@@ -118,6 +127,11 @@ func (c *Client) reload(action *scenario.Action) {
 func (c *Client) obstacle(action *scenario.Action) string {
 	switch action.Do {
 	case scenario.Reload, scenario.Rejoin, scenario.Abandon, scenario.Offer, scenario.ChangeLink:
+		return ""
+	case scenario.WHEP, scenario.Hello, scenario.Roam:
+		if c.Fidelity == scenario.Core {
+			return "it needs full fidelity"
+		}
 		return ""
 	case scenario.Connect, scenario.Watch:
 		switch {
@@ -197,7 +211,7 @@ func describe(action *scenario.Action) string {
 	switch action.Do {
 	case scenario.KeyDown, scenario.KeyUp:
 		return verb + " " + trace.Word(action.Key)
-	case scenario.Send, scenario.Offer:
+	case scenario.Send, scenario.Offer, scenario.WHEP:
 		return verb + " " + trace.Quote(string(action.Payload()))
 	}
 	// The rest read well as the file has them, less the time and the verb.

@@ -22,6 +22,7 @@ import (
 	"github.com/worldtick/worldtick/internal/server"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 	"github.com/worldtick/worldtick/internal/sim/check"
+	"github.com/worldtick/worldtick/internal/sim/inspect"
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/network"
@@ -119,7 +120,7 @@ func (w *world) startServer() error {
 	var secrets [32]byte
 	binary.LittleEndian.PutUint64(secrets[:], w.Scenario.Seed)
 	w.server, err = newStack(stack.Options{
-		Loop: w.loop, Audit: w.audit, Packet: w.notePacket, EncodeTime: w.Scenario.Server.EncodeTime,
+		Scenario: w.Scenario, Loop: w.loop, Audit: w.audit, Packet: w.notePacket, EncodeTime: w.Scenario.Server.EncodeTime,
 		Options: session.Options{
 			Config: w.Scenario.Server.Config, Model: lone, Models: served, Clock: lateClock{clock.New(), w.Scenario.Server.TimerLateness},
 			Random: rand.NewChaCha8(secrets), Logger: w.audit.Logger(),
@@ -179,9 +180,14 @@ func (w *world) startClients() {
 		w.clients = append(w.clients, viewer.Start(shared, index, plan, w.Scenario.Duration))
 	}
 	for _, action := range w.Scenario.Server.Script {
-		if action.Do == scenario.Crash {
+		switch action.Do {
+		case scenario.Crash:
 			w.loop.At(action.At, lastLane, func() { w.crash(action) })
-		} else {
+		case scenario.Doctor:
+			w.loop.At(action.At, lastLane, func() {
+				w.server.Doctor(action.Network, func(finding inspect.Finding) { w.log.Tell(scenario.ServerName, "doctor: %v", finding) })
+			})
+		default:
 			w.loop.At(action.At, lastLane, w.drain)
 		}
 	}

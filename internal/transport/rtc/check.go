@@ -41,7 +41,7 @@ func Check(ctx context.Context, config Config, listen string, options Options) [
 }
 
 func (e *Endpoint) checkPorts(ctx context.Context, listen string) []Finding {
-	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", listen)
+	listener, err := e.Net.CreateListenConfig(new(net.ListenConfig)).Listen(ctx, "tcp", listen)
 	if err != nil {
 		return []Finding{finding(false, "cannot listen on %s; stop what uses the port, or choose another with --listen: %v", listen, err)}
 	}

@@ -107,7 +107,7 @@ func parseOffer(offer Offer, needChannel, haveSound bool) (*parsedOffer, error) 
 		case audio:
 			o.chooseAudio(s, haveSound)
 		default:
-			keepFormats(s, s.MediaName.Formats[:min(len(s.MediaName.Formats), 1)]...)
+			ignore(s)
 		}
 	}
 	setup, _ := video.Attribute("setup")
@@ -117,6 +117,17 @@ func parseOffer(offer Offer, needChannel, haveSound bool) (*parsedOffer, error) 
 		return a.Key == "extmap" && strings.Contains(a.Value, sdp.TransportCCURI)
 	})
 	return o, nil
+}
+
+// ignore keeps a further section from carrying media, and its formats out of the answer's
+// other sections: pion pools them. Payload type 0 is the one that needs no rtpmap.
+func ignore(s *sdp.MediaDescription) {
+	if s.MediaName.Media == "application" {
+		keepFormats(s, s.MediaName.Formats[:min(len(s.MediaName.Formats), 1)]...)
+		return
+	}
+	keepFormats(s, "0")
+	setDirection(s, "inactive")
 }
 
 // setDirection makes media go one way at most, whatever else the client offers.
