@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -140,7 +141,7 @@ func (c *child) await(ctx context.Context, fresh watch) (response, *outcome.Fail
 		case <-looks.C:
 			if hang := current.look(); hang != "" {
 				c.dumpStacks()
-				return response{}, &outcome.Failure{Rule: outcome.Hang, Message: fmt.Sprintf("%s:\n%s", hang, c.output)}, nil
+				return response{}, &outcome.Failure{Rule: outcome.Hang, Message: hang + "\n" + c.output.String()}, nil
 			}
 		case answer, alive := <-c.responses:
 			if !alive {
@@ -213,14 +214,18 @@ func (e *excerpt) reset() {
 	e.text = e.text[:0]
 }
 
-// String leaves out the runtime's own goroutines, and those at rest.
+// register matches the first line of a dump of the processor's registers.
+var register = regexp.MustCompile(`^r\w+ +0x`)
+
+// String leaves out registers, the runtime's own goroutines, and those at rest.
 func (e *excerpt) String() string {
 	const maxParagraphs = 5
 	e.mu.Lock()
 	defer e.mu.Unlock()
 	paragraphs := slices.DeleteFunc(strings.Split(strings.TrimSpace(string(e.text)), "\n\n"), func(paragraph string) bool {
 		header, _, _ := strings.Cut(paragraph, "\n")
-		return strings.HasPrefix(header, "goroutine ") && (!strings.Contains(header, "synctest bubble") || strings.Contains(header, "(durable)"))
+		return register.MatchString(header) ||
+			strings.HasPrefix(header, "goroutine ") && (!strings.Contains(header, "synctest bubble") || strings.Contains(header, "(durable)"))
 	})
 	return strings.Join(paragraphs[:min(len(paragraphs), maxParagraphs)], "\n\n")
 }
