@@ -103,6 +103,8 @@ const (
 	Shutdown = "shutdown"
 	// Crash kills a worker, whose restart then takes Down.
 	Crash = "crash"
+	// ReloadModel starts every worker again, as serve --reload does when the source changes.
+	ReloadModel = "reload"
 	// Doctor runs the network checks of worldtick doctor, on a machine of its own.
 	Doctor = "doctor"
 )
@@ -110,7 +112,7 @@ const (
 // ServerAction is a line of the server's script.
 type ServerAction struct {
 	At   time.Duration `yaml:"at,required"`
-	Do   string        `yaml:"do,required" choices:"shutdown,crash,doctor"`
+	Do   string        `yaml:"do,required" choices:"shutdown,crash,reload,doctor"`
 	Down time.Duration `yaml:"down"`
 	// Worker counts from 0.
 	Worker int `yaml:"worker"`

@@ -15,17 +15,18 @@ const maxRollouts = 1000
 // Info returns what the model declares.
 func (o *Options) Info() model.Info {
 	info := model.Info{
-		Name:        "pattern",
-		Description: "A test picture. Its top band is red while W is held, and blue otherwise.",
-		Width:       o.Size.Width,
-		Height:      o.Size.Height,
-		Rate:        o.FPS,
-		Frames:      o.Frames,
-		Input:       o.spec(),
-		MaxRollouts: maxRollouts,
-		AutoStart:   o.AutoStart,
-		StayOpen:    o.StayOpen,
-		Rewinds:     true,
+		Name:         "pattern",
+		Description:  "A test picture. Its top band is red while W is held, and blue otherwise.",
+		Width:        o.Size.Width,
+		Height:       o.Size.Height,
+		Rate:         o.FPS,
+		Frames:       o.Frames,
+		Input:        o.spec(),
+		MaxRollouts:  maxRollouts,
+		AutoStart:    o.AutoStart,
+		StayOpen:     o.StayOpen,
+		WarmupChunks: o.WarmupChunks,
+		Rewinds:      true,
 	}
 	if o.BatchTime == nil {
 		info.MaxBatch = 1
@@ -48,7 +49,7 @@ func (o *Options) spec() input.Spec {
 			{ID: "storm", Label: "Storm", Prompt: "A storm crosses the test picture."},
 			{ID: "fireworks", Label: "Fireworks", Prompt: "Fireworks light the test picture."},
 		},
-		Needs: o.Needs, Opposed: o.Opposed, Mouse: o.Mouse, Pointer: o.Pointer, Gamepad: o.Gamepad, LivePrompt: o.LivePrompt,
+		Needs: o.Needs, Camera: o.Camera.spec(), Opposed: o.Opposed, Mouse: o.Mouse, Pointer: o.Pointer, Gamepad: o.Gamepad, LivePrompt: o.LivePrompt,
 	}
 	for _, id := range o.Events {
 		if !slices.Contains(events[1:], id) {

@@ -31,6 +31,9 @@ type Options struct {
 	// Steps is how many steps complete a rollout. Nil is endless.
 	Steps *int `yaml:"steps"`
 
+	// WarmupChunks is the model's own number, or -1 for "until step times settle".
+	WarmupChunks int `yaml:"warmup_chunks"`
+
 	// EarlyFrames of each chunk are handed over before the rest, at their share of the step's time.
 	EarlyFrames int `yaml:"early_frames"`
 	// FlushFrames come out of the last flush.
@@ -52,7 +55,8 @@ type Options struct {
 	Controls   []Control  `yaml:"controls"`
 	LivePrompt bool       `yaml:"live_prompt"`
 	// Needs ask for a camera's poses or a vehicle's controls, which the picture does not show.
-	Needs []input.Need `yaml:"needs"`
+	Needs  []input.Need `yaml:"needs"`
+	Camera Camera       `yaml:"camera"`
 	// OwnPrompts gives each rollout but the third, sixth and so on a base prompt of its own, and fewer text events.
 	OwnPrompts bool `yaml:"own_prompts"`
 	// Audio, if set, gives the model sound.

@@ -85,6 +85,11 @@ func (o *Options) checkDeclaration(c *checker) {
 	for i, need := range o.Needs {
 		c.require(need == input.Camera || need == input.Driving, fmt.Sprintf("needs.%d", i), "is %q; use camera or driving", need)
 	}
+	c.require(len(o.Camera.Start) == 0 || len(o.Camera.Start) == 16, "camera.start", "has %d numbers; a pose has 16, row by row", len(o.Camera.Start))
+	if c.count("camera.trace", o.Camera.Trace, 0, maxCount); c.first == nil {
+		partial.Camera = o.Camera
+		check("camera")
+	}
 	partial.Controls = o.Controls
 	check("controls")
 	partial.Audio = o.Audio
@@ -131,6 +136,7 @@ func (o *Options) checkSteps(c *checker) {
 	for i, took := range o.StepTimes {
 		c.duration(fmt.Sprintf("step_times.%d", i), took)
 	}
+	c.count("warmup_chunks", o.WarmupChunks, -1, maxCount)
 	if o.Steps != nil {
 		c.require(*o.Steps >= 0, "steps", "is %d; it cannot be negative. Leave it out for an endless rollout", *o.Steps)
 	}
@@ -139,6 +145,7 @@ func (o *Options) checkSteps(c *checker) {
 		c.require(fault.Step >= 0, key+".step", "is %d; steps count from 0", fault.Step)
 		c.duration(key+".stall", fault.Stall)
 		c.require(!fault.Fatal || fault.Error != "", key+".fatal", "needs an error to go with it")
+		c.require(!fault.Stuck || fault.Stall > 0 && fault.In == "", key+".stuck", "needs a stall in a step to go with it")
 		c.require(fault != Fault{Step: fault.Step, In: fault.In}, key, "does nothing; give it an error, a panic, a stall, empty or garbled")
 	}
 }

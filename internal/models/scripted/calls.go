@@ -35,6 +35,8 @@ type Fault struct {
 	Panic string `yaml:"panic"`
 	// Stall is added to the step's time.
 	Stall time.Duration `yaml:"stall"`
+	// Stuck makes the step stall on past its time limit.
+	Stuck bool `yaml:"stuck"`
 	// Empty makes the step return no frames.
 	Empty bool `yaml:"empty"`
 	// Garbled makes it hand over a tensor that is not video.
@@ -93,6 +95,7 @@ func mergeFaults(faults []Fault) map[occasion]Fault {
 			Fatal:   earlier.Fatal || fault.Fatal,
 			Panic:   cmp.Or(earlier.Panic, fault.Panic),
 			Stall:   earlier.Stall + fault.Stall,
+			Stuck:   earlier.Stuck || fault.Stuck,
 			Empty:   earlier.Empty || fault.Empty,
 			Garbled: earlier.Garbled || fault.Garbled,
 		}

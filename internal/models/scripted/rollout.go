@@ -81,6 +81,9 @@ func (m *Model) StepBatch(ctx context.Context, rollouts []model.Rollout, steps [
 			took += turns[i].took
 		}
 	}
+	if slices.ContainsFunc(turns, func(t *turn) bool { return t.fault.Stuck }) {
+		ctx = context.WithoutCancel(ctx)
+	}
 	var inner []model.Rollout
 	var innerSteps []*model.Step
 	var places []int

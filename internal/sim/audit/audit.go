@@ -28,7 +28,6 @@ const (
 	QueueBounds    = "queue-bounds"
 	OneClose       = "one-close"
 	NoStepAfterEnd = "no-step-after-end"
-	NoReleaseLost  = spec.NoReleaseLost
 	InputKept      = spec.InputKept
 	Windows        = "windows"
 	RTPTime        = "rtp-time"
@@ -38,6 +37,7 @@ const (
 	Progress       = "progress"
 	Protocol       = spec.Protocol
 	Turns          = "turns"
+	Restarts       = "restarts"
 	Figures        = "figures"
 	Sound          = "sound"
 	NoPanic        = "no-panic"
@@ -68,6 +68,10 @@ type Auditor struct {
 	// placesChangedAt is when a session last came or went.
 	placesChangedAt time.Duration
 	draining        bool
+	// drained is the server's word that its last session has ended.
+	drained <-chan struct{}
+	// stays are how long the latest players kept their places.
+	stays []time.Duration
 	// leftLine is when each client last left the line.
 	leftLine map[string]time.Duration
 	// rolls of the cache have yet to be counted, which they are when a step ends.
@@ -86,7 +90,7 @@ func New(l *loop.Loop, log *trace.Log, server *scenario.Server) *Auditor {
 		leftLine: map[string]time.Duration{}, gauges: map[*mark.Gauge]int64{},
 	}
 	a.config.MaxSessions = max(a.config.MaxSessions, server.Workers)
-	a.world = spec.World{Config: &a.config, Info: &a.info, Lateness: a.lateness}
+	a.world = spec.World{Config: &a.config, Info: &a.info, Lateness: a.lateness, Stay: a.config.TimeLimit}
 	for _, gauge := range mark.Gauges() {
 		a.gauges[gauge] = gauge.Load()
 	}
@@ -170,14 +174,16 @@ func (a *Auditor) Cached(_ int, rolled, mismatch bool) {
 	}
 }
 
-// Drain says that the server is being told to shut down.
-func (a *Auditor) Drain() {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.draining = true
-	for _, b := range a.live {
-		b.spec.Drain(a.loop.Now() - b.origin)
-	}
+// Drain tells the server to shut down, by a call that returns what is closed when it has no session left.
+func (a *Auditor) Drain(drain func() <-chan struct{}) {
+	a.locked(func() {
+		a.draining = true
+		for _, b := range a.live {
+			b.spec.Drain(a.loop.Now() - b.origin)
+		}
+	})
+	drained := drain()
+	a.locked(func() { a.drained = drained })
 }
 
 // Stop says that the server is being stopped.

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/internal/sim/loop"
 	"github.com/worldtick/worldtick/internal/sim/meter"
@@ -35,7 +36,8 @@ type book struct {
 	cameBack bool
 	worker   *worker
 	// activeAt is when the session last did something for the model or the picture.
-	connectedAt, activeAt time.Duration
+	placedAt, connectedAt, activeAt time.Duration
+	policy                          input.Policy
 	// failures counts the calls into the model that have not ended well.
 	failures int
 	// held is how many keys the session says are down.
@@ -45,9 +47,12 @@ type book struct {
 	generation int
 	// rollouts are by generation.
 	rollouts map[int]*rollout
-	perf     perfLedger
-	steps    stepLedger
-	frames   frameLedger
+	share
+	perf   perfLedger
+	logged logLedger
+	clock  clockLedger
+	steps  stepLedger
+	frames frameLedger
 }
 
 // Observe is a session.Observer.
@@ -70,10 +75,13 @@ func (a *Auditor) Observe(note *session.Note) {
 		return
 	}
 	asked := b.spec.Asked()
+	b.spec.Reloading = b.worker != nil && b.worker.reloads > 0
 	if b.spec.Observe(note); !asked {
 		b.activeAt = b.loop.Now()
 	}
 	b.checkPerfLog(note)
+	b.checkLog(note)
+	b.checkClock(note)
 	b.enter(note)
 }
 
@@ -130,7 +138,9 @@ func (b *book) enterActivity(note *session.Note) {
 	case session.Played:
 		b.play(note)
 	case session.Reset:
-		b.count("resets", 1)
+		if b.count("resets", 1); b.request != nil && b.request.isStart {
+			b.request = nil
+		}
 		delete(b.rollouts, b.generation)
 		b.generation, b.resting, b.steps = b.generation+1, false, stepLedger{}
 	case session.Completed:
@@ -160,7 +170,7 @@ func (b *book) takePlace(note *session.Note) {
 	b.worker = b.workers[note.Worker]
 	b.checkWorkerChoice()
 	b.setWaiting(false)
-	b.placed, b.placesChangedAt = true, b.loop.Now()
+	b.placed, b.placedAt, b.placesChangedAt, b.policy = true, b.loop.Now(), b.loop.Now(), note.Policy
 	b.count("sessions_opened", 1)
 	b.count("sessions_active", 1)
 	if active := int(b.sheet["sessions_active"].Value); active > b.config.MaxSessions {
@@ -189,6 +199,7 @@ func (b *book) close(note *session.Note) {
 	if b.waiting {
 		b.leftLine[b.client] = b.loop.Now()
 	}
+	b.countStay(note.Text)
 	b.closed, b.placesChangedAt = true, b.loop.Now()
 	b.setWaiting(false)
 	if b.placed {
@@ -201,14 +212,30 @@ func (b *book) close(note *session.Note) {
 	b.loop.After(keepFrames, ParkLanes+loop.Lane(b.id), func() { b.locked(func() { b.frames.played = nil }) })
 }
 
+// countStay keeps the mean from which those in line are told their wait.
+func (b *book) countStay(reason string) {
+	const recent = 16
+	switch {
+	case b.world.Stay < 0 || b.connectedAt == 0 && !b.connected || reason == "shutdown" || reason == "model_failed":
+	case b.placed:
+		b.stays = append(b.stays[max(len(b.stays)+1-recent, 0):], b.loop.Now()-b.placedAt)
+		var total time.Duration
+		for _, stay := range b.stays {
+			total += stay
+		}
+		b.world.Stay = total / time.Duration(len(b.stays))
+	case b.placesChangedAt == b.loop.Now():
+		b.world.Stay = -1 // It may have been given a place that it never saw.
+	}
+}
+
 // modelFailed reports whether the model has given a session any cause to end.
 func (b *book) modelFailed() bool {
 	if !b.workers[0].isPattern() {
 		return true // Any other may have broken the contract.
 	}
+	if r := b.rollouts[b.generation]; r != nil && b.spec.OutOfPoses(r.inputFrames) {
+		return true
+	}
 	return b.placed && (b.failures > 0 || b.worker.lostAt > b.origin || b.worker.running)
-}
-
-func (a *Auditor) hasLostAWorker() bool {
-	return slices.ContainsFunc(a.workers, func(w *worker) bool { return w.lostAt > 0 })
 }

@@ -128,7 +128,7 @@ func (b *book) checkTiming(note *session.Note, drawnAt time.Duration) {
 	if now < due || now > due+b.lateness+tick {
 		b.broke(RTPTime, "played frame %d at %v from the time that it carries", note.Number, now-due)
 	}
-	slot := ledger.anchor + b.info.Rate.Duration(ledger.sinceAnchor)
+	slot := b.slot(0)
 	// A timer that is a whole frame late is a stall too.
 	stalled := drawnAt > slot || b.lateness+tick >= b.info.Rate.Duration(1)
 	switch {

@@ -22,11 +22,20 @@ type worker struct {
 	declared model.Info
 
 	running bool
-	// idleAt is when the latest call returned.
-	idleAt           time.Duration
-	rollouts, closes int
-	// lostAt is when the model was last lost, or 0.
-	lostAt time.Duration
+	// calledAt is when the latest call began, and idleAt when the latest returned. busy adds them all up.
+	calledAt, idleAt, busy time.Duration
+	rollouts, closes       int
+	life
+	// warmUp is the one under way, and warmed is set once one has ended.
+	warmUp                         *warmUp
+	warmed                         bool
+	slowWarnings, slowWarningsOwed int
+
+	turn turn
+	// served is the most that any session had been served when its turn began.
+	served time.Duration
+	// stepsTook is the length of the latest turn of steps before this one.
+	stepsTook time.Duration
 	// remade is the rollout of the latest turn, if that was a remake.
 	remade *rollout
 }
@@ -42,11 +51,6 @@ func (a *Auditor) Watch(inner model.Model, oracle Oracle) model.Model {
 	return w
 }
 
-// Crashed says that a worker has been killed.
-func (a *Auditor) Crashed(worker int) {
-	a.locked(func() { a.workers[worker].lostAt = a.loop.Now() + 1 })
-}
-
 // call marks the start of a call into the model, and returns what to defer to mark its end.
 func (w *worker) call() (end func()) {
 	a := w.auditor
@@ -54,10 +58,16 @@ func (w *worker) call() (end func()) {
 		if w.running || w.closes > 0 {
 			a.Broke(NoStepAfterEnd, "the model was called during another call, or after its Close")
 		}
-		w.running = true
+		w.running, w.calledAt = true, a.loop.Now()
 	})
 	return func() {
-		a.locked(func() { w.running, w.idleAt = false, a.loop.Now() })
+		a.locked(func() {
+			if w.overdue() > 0 {
+				w.lostAt = a.loop.Now()
+			}
+			w.running, w.idleAt, w.busy = false, a.loop.Now(), w.busySoFar()
+			w.charge(w.idleAt - w.calledAt)
+		})
 		if value := recover(); value != nil {
 			if _, planned := value.(scripted.Panic); !planned {
 				a.Broke(NoPanic, "the model panicked: %v\n%s", value, panicSite())
@@ -65,6 +75,16 @@ func (w *worker) call() (end func()) {
 			panic(value)
 		}
 	}
+}
+
+func (w *worker) busySoFar() time.Duration {
+	switch {
+	case w.warmUp != nil:
+		return w.busy + time.Since(w.warmUp.since)
+	case w.running:
+		return w.busy + w.auditor.loop.Now() - w.calledAt
+	}
+	return w.busy
 }
 
 // panicSite returns the calls between the runtime and a panic that is being recovered.
@@ -76,6 +96,7 @@ func panicSite() string {
 }
 
 func (w *worker) Describe(ctx context.Context) (model.Info, error) {
+	w.auditor.locked(w.beginLoad)
 	info, err := w.Model.Describe(ctx)
 	info.MaxBatch = host.MaxBatch(w.Model, &info)
 	if w.declared = info; err == nil {
@@ -89,8 +110,12 @@ func (w *worker) Load(ctx context.Context) error {
 		if w.rollouts > 0 {
 			w.auditor.Broke(OneClose, "the model was loaded again with %d rollouts still open", w.rollouts)
 		}
+		w.checkSlowWarnings()
+		w.slowWarnings, w.slowWarningsOwed, w.warmed = 0, 0, false
 	})
-	return w.Model.Load(ctx)
+	err := w.Model.Load(ctx)
+	w.auditor.locked(func() { w.loaded, w.loadedAt = err == nil, w.auditor.loop.Now() })
+	return err
 }
 
 // Lost implements model.Watched.
@@ -121,11 +146,18 @@ func (w *worker) Start(ctx context.Context, start model.Start) (model.Rollout, e
 		if b, w.remade = a.books[start.Session], nil; b.worker != w {
 			b.broke(Places, "started a rollout on another worker than its own")
 		}
+		if !w.warmed && w.isPattern() && w.wantedWarmUp() != 0 && w.declared.StartInputs == nil {
+			b.broke(Windows, "started on a model that had not warmed up")
+		}
 		b.spec.Starts(&start)
+		b.beginStart()
 		a.rolls = 0  // those of a warm-up
 		b.failures++ // until it returns, since it may panic
 	})
 	inner, err := w.Model.Start(ctx, start)
+	if start.Generation > 0 {
+		a.locked(b.endReset)
+	}
 	if err != nil || inner == nil {
 		return inner, err
 	}
@@ -156,7 +188,7 @@ func (w *worker) StepBatch(ctx context.Context, rollouts []model.Rollout, steps 
 		watched[i].Emit = func(early model.Chunk) error { return step.Emit(r.handOver(early)) }
 	}
 	a.locked(func() {
-		w.checkTurn(turn)
+		w.checkSteps(turn)
 		for i, r := range turn {
 			r.beginStep(steps[i])
 		}

@@ -1,55 +1,12 @@
 package audit
 
 import (
-	"context"
-	"log/slog"
 	"maps"
 	"math"
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
 )
-
-// Logger returns a logger for the server, whose performance lines are held to what the sessions did.
-func (a *Auditor) Logger() *slog.Logger { return slog.New(logReader{auditor: a}) }
-
-type logReader struct {
-	auditor *Auditor
-	session int
-}
-
-func (r logReader) Enabled(_ context.Context, level slog.Level) bool {
-	return r.session != 0 && level == slog.LevelInfo
-}
-
-func (r logReader) WithGroup(string) slog.Handler { return r }
-
-func (r logReader) WithAttrs(attributes []slog.Attr) slog.Handler {
-	for _, attribute := range attributes {
-		if attribute.Key == "session" && attribute.Value.Kind() == slog.KindInt64 {
-			r.session = int(attribute.Value.Int64())
-		}
-	}
-	return r
-}
-
-func (r logReader) Handle(_ context.Context, record slog.Record) error {
-	if record.Message != "performance" {
-		return nil
-	}
-	figures := map[string]float64{}
-	record.Attrs(func(attribute slog.Attr) bool {
-		switch value := attribute.Value.Any().(type) {
-		case int64:
-			figures[attribute.Key] = float64(value)
-		case float64:
-			figures[attribute.Key] = value
-		}
-		return true
-	})
-	r.auditor.withBook(r.session, func(b *book) { b.perf.line = figures })
-	return nil
-}
 
 // perfLedger works out a session's performance lines.
 type perfLedger struct {

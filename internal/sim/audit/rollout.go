@@ -48,6 +48,8 @@ type making struct {
 	frames       int
 	waited       time.Duration
 	began, ended time.Duration
+	// lead is how long before its first frame's slot it had to be asked for, for none to be late.
+	lead time.Duration
 }
 
 func (r *rollout) Next() (int, bool) {
@@ -136,6 +138,9 @@ func (r *rollout) handOver(chunk model.Chunk) model.Chunk {
 			r.ruined, drawings = true, nil
 			r.book.failures++
 		}
+		if step := &r.step; len(drawings) > 0 && !r.complete {
+			step.lead = max(step.lead, now-step.began+step.waited-a.info.Rate.Duration(int64(step.frames)))
+		}
 		r.unplayed = slices.Grow(r.unplayed, len(drawings))
 		for _, drawing := range drawings {
 			r.add(drawn{drawing, now, r.step.index, r.step.remade, r.step.frames})
@@ -185,6 +190,7 @@ func (r *rollout) Rewind(ctx context.Context) error {
 		}
 		r.rewound, r.rewoundAt = true, r.book.loop.Now()
 		r.book.count("rewinds", 1)
+		r.worker.beginTurn(r.book)
 	})
 	return r.guard(func() error { return r.Hooks.Rewind(ctx) })
 }

@@ -2,6 +2,7 @@ package audit
 
 import (
 	"slices"
+	"time"
 
 	"github.com/worldtick/worldtick/core/input"
 	"github.com/worldtick/worldtick/core/session"
@@ -10,21 +11,27 @@ import (
 // stepLedger follows one generation's steps.
 type stepLedger struct {
 	attempts int
-	// window is the latest step's, and skipped is set if the clock has jumped since.
+	// window is the latest step's, and skipped the input time that the clock has jumped over since.
 	window  input.Window
-	skipped bool
+	skipped time.Duration
+	// made counts the latest step's frames. It is busy until the work after them is done, and then has a plan, unless it failed.
+	made              int
+	busy, hasNewInput bool
+	plan              *plan
 	// from is the first frame that the latest remake is for.
 	from int
 }
 
 func (b *book) enterStep(note *session.Note) {
 	switch note.Kind {
+	case session.Starting:
+		b.ask(true, 0)
 	case session.Started:
 		b.count("rollouts_started", 1)
 		b.sheet.Set("queue_capacity", float64(note.QueueCapacity), b.loop.Now())
 	case session.Skipped:
 		b.count("windows_skipped", 1)
-		b.steps.skipped = true
+		b.steps.skipped += note.Took
 	case session.Stepping:
 		b.beginStep(note)
 	case session.Replaced:
@@ -53,6 +60,7 @@ func (b *book) beginStep(note *session.Note) {
 	}
 	r.announced = &announcement{note.Step, note.Remade, note.Frames, b.loop.Now()}
 	if note.Remade > 0 {
+		b.ask(false, 0)
 		if b.steps.from = note.Index; note.Step != b.steps.attempts-1 || note.Sample.Window != b.steps.window {
 			b.broke(Windows, "made step %d again, which is not its latest or has another window", note.Step)
 		}
@@ -61,8 +69,9 @@ func (b *book) beginStep(note *session.Note) {
 	if last := &r.step; last.remade > 0 && b.isForeseeable(r) && note.Lag > 0 && last.began < b.origin+note.Sample.Window.End() && last.ended > b.origin+note.Sample.Window.End() {
 		b.broke(Turns, "began step %d %v late, because of a remake", note.Step, note.Lag)
 	}
+	b.ask(false, b.slot(len(r.unplayed)))
 	b.checkWindow(note, r)
-	b.steps = stepLedger{attempts: b.steps.attempts + 1, window: note.Sample.Window}
+	b.steps = stepLedger{attempts: b.steps.attempts + 1, window: note.Sample.Window, busy: true}
 }
 
 // checkReport holds what a session says of a step to the call that the model got.
@@ -102,7 +111,7 @@ func (b *book) checkWindow(note *session.Note, r *rollout) {
 		b.broke(Windows, "sampled a window that ended %v ago, more than its own length; the clock must jump", age)
 	case b.steps.attempts < 2 || note.Early > 0 && b.config.MaxSessions > 1:
 		// The first two windows are back-dated, and so is one that the scheduler moves for another session.
-	case window.Start() < previous.End() || window.Start() > previous.End() && !b.steps.skipped:
+	case window.Start() < previous.End() || window.Start() > previous.End() && b.steps.skipped == 0:
 		b.broke(Windows, "began a window %v from the end of the one before", window.Start()-previous.End())
 	}
 }

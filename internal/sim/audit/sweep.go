@@ -31,6 +31,7 @@ func (a *Auditor) Sweep(status session.Status) {
 		a.Broke(Turns, "the manager counts %d rewinds and %d batches, and there were %v and %v", status.Rewinds, status.Batches, remade, batches)
 	}
 	for _, w := range a.workers {
+		w.checkSlowWarnings()
 		sessions := 0
 		for _, b := range a.live {
 			if b.worker == w {
@@ -41,10 +42,25 @@ func (a *Auditor) Sweep(status session.Status) {
 			a.Broke(OneClose, "a worker holds %d rollouts for %d sessions", w.rollouts, sessions)
 		}
 	}
+	a.checkWorkers(status)
+	a.checkDrained()
 	a.checkLine()
 	for _, b := range a.live {
 		b.spec.Advance(a.loop.Now() - b.origin)
 		b.checkProgress()
+	}
+}
+
+func (a *Auditor) checkDrained() {
+	select {
+	case <-a.drained:
+		if len(a.live) > 0 {
+			a.live[0].broke(OneClose, "goes on, and the server says that it has drained")
+		}
+	default:
+		if a.drained != nil && len(a.live) == 0 {
+			a.Broke(OneClose, "the last session has ended, and the server does not say that it has drained")
+		}
 	}
 }
 
@@ -85,7 +101,7 @@ func (b *book) checkProgress() {
 	if r := b.rollouts[b.generation]; r != nil && r.inputRate.Valid() {
 		limit += r.inputRate.Duration(int64(r.inputFrames)) + b.info.Rate.Duration(int64(r.frames+1))
 	}
-	if idle := b.loop.Now() - max(b.activeAt, b.worker.idleAt); idle > limit {
+	if idle := b.loop.Now() - max(b.activeAt, b.worker.idleAt, b.resetAfter); idle > limit {
 		b.broke(Progress, "has neither stepped nor played for %v, though the model is idle", rounded(idle))
 	}
 }

@@ -4,32 +4,35 @@ import "slices"
 
 // aim is a set of kinds that a rare branch needs all at once, which coins seldom give.
 type aim struct {
-	// mark names the branch.
-	mark  string
 	needs []kind
 	// full is set if only that fidelity has the branch.
 	full bool
 }
 
 var aims = []aim{
-	{"input: a prompt is sent again after a failed step", []kind{textEvents, livePrompts, liveControls, stepErrors}, false},
-	{"input: a release enters the full buffer", []kind{floods, tightLimits, analogInput}, false},
-	{"input: a tap in skipped time shows on the first frame", []kind{stalls, stuckKeys, vehicles, analogInput}, false},
-	{"session: a prompt starts the next generation", []kind{finiteRollouts, textEvents, livePrompts, resuming, reloads}, false},
-	{"session: a resume replaces a live connection", []kind{resuming, reloads, vanishings, stuckKeys}, false},
-	{"session: a waiting player gets a place", []kind{waitingLines, goodbyes, reloads, sessionLimits}, false},
-	{"session: the idle limit passes", []kind{sessionLimits, stuckKeys, otherSpellings}, false},
-	{"session: a reset comes during a call", []kind{resets, extraWork, callFaults, rewinding, seeds, startInputs}, false},
-	{"session: offers keep coming and none connects", []kind{resuming, reloads, slowLinks, tightLimits}, false},
-	{"manager: an offer that has not connected gives way", []kind{greedyVisitors, strayOffers, crowds}, false},
-	{"host: a remake would delay another session", []kind{rewinding, crowds, stuckKeys}, false},
-	{"session: a step begins early, at the scheduler's request", []kind{batches, crowds, manyWorkers}, false},
-	{"host: a reset waits for spare time", []kind{resets, crowds, extraWork}, false},
-	{"stream: a frame was dropped for a congested link", []kind{slowLinks, webSockets}, true},
-	{"rtc: repairs were given up for a keyframe", []kind{blackouts, lossyLinks, oddPictures}, true},
-	{"stream: a keyframe request waited for the rate limit", []kind{keyframeStorms, spectators, sound}, true},
-	{"rtc: a slow spectator skipped to a later keyframe", []kind{spectators, slowLinks, blackouts, webSockets}, true},
-	{"stream: the sender queue replaced its oldest frame", []kind{slowEncoders, sound}, true},
+	{[]kind{textEvents, livePrompts, liveControls, stepErrors}, false},              // a prompt is sent again after a failed step
+	{[]kind{floods, tightLimits, analogInput}, false},                               // a release enters the full buffer
+	{[]kind{stalls, stuckKeys, vehicles, analogInput}, false},                       // a tap in skipped time shows on the first frame
+	{[]kind{finiteRollouts, textEvents, livePrompts, resuming, reloads}, false},     // a prompt starts the next generation
+	{[]kind{resuming, reloads, vanishings, stuckKeys}, false},                       // a resume replaces a live connection
+	{[]kind{waitingLines, goodbyes, reloads, sessionLimits}, false},                 // a waiting player gets a place
+	{[]kind{sessionLimits, stuckKeys, otherSpellings}, false},                       // the idle limit passes
+	{[]kind{resets, extraWork, callFaults, rewinding, seeds, startInputs}, false},   // a reset comes during a call
+	{[]kind{resuming, reloads, slowLinks, tightLimits}, false},                      // offers keep coming and none connects
+	{[]kind{greedyVisitors, strayOffers, crowds}, false},                            // an offer that has not connected gives way
+	{[]kind{rewinding, crowds, stuckKeys}, false},                                   // a remake would delay another session
+	{[]kind{batches, crowds, manyWorkers}, false},                                   // a step begins early, at the scheduler's request
+	{[]kind{resets, crowds, extraWork}, false},                                      // a reset waits for spare time
+	{[]kind{crowds, slowSteps, unevenSteps, stalls}, false},                         // a request goes ahead of an older one
+	{[]kind{crashes, waitingLines, manyWorkers, crowds, extraWork, reloads}, false}, // the model is lost
+	{[]kind{deadlyFaults, waitingLines, resets, manyWorkers, crowds}, false},        // a call passes its limit
+	{[]kind{rewinding, unevenSteps, stuckKeys, vehicles, analogInput}, false},       // a remade frame comes after its slot
+	{[]kind{shutdowns, waitingLines, resuming, vanishings, reloads}, false},         // a player leaves the line
+	{[]kind{slowLinks, webSockets}, true},                                           // a frame was dropped for a congested link
+	{[]kind{blackouts, lossyLinks, oddPictures}, true},                              // repairs were given up for a keyframe
+	{[]kind{keyframeStorms, spectators, sound}, true},                               // a keyframe request waited for the rate limit
+	{[]kind{spectators, slowLinks, blackouts, webSockets}, true},                    // a slow spectator skipped to a later keyframe
+	{[]kind{slowEncoders, sound}, true},                                             // the sender queue replaced its oldest frame
 }
 
 // sessionTrouble is what core fidelity tests at a tenth of the cost, and leaves the media path little to carry.
@@ -47,7 +50,7 @@ func (s *swarm) favourMedia() {
 		s.on[k] = false
 	}
 	s.on[crowds] = s.on[crowds] && s.seldom()
-	if s.evenly(0, 2) == 0 {
+	if s.evenly(0, 5) == 0 {
 		s.on[longPlay], s.on[sound] = true, s.seldom()
 		s.on[goodbyes], s.on[vanishings], s.on[reloads], s.on[floods], s.on[stalls], s.on[strayOffers] = false, false, false, false, false, false
 	}

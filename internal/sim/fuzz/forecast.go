@@ -16,7 +16,7 @@ const (
 	endures fate = iota
 	completes
 	fails
-	// unforeseen is for faults in other calls than the step, and those that spoil a whole batch.
+	// unforeseen is for faults in other calls than the step, those that spoil others' steps, and a camera trace, which runs out.
 	unforeseen
 )
 
@@ -33,11 +33,16 @@ type forecast struct {
 func forecastOf(world *scenario.Scenario) forecast {
 	o := &world.Model.Options
 	var f forecast
-	if slices.ContainsFunc(o.Faults, func(fault pattern.Fault) bool {
-		return fault.In != "" || o.BatchTime != nil && (fault.Panic != "" || fault.Stall > world.Server.StepTimeout/maxSessions)
+	for _, took := range o.StepTimes {
+		f.stalled += took
+	}
+	if o.Camera.Trace > 0 || slices.ContainsFunc(o.Faults, func(fault pattern.Fault) bool {
+		return fault.In != "" || fault.Stuck || o.BatchTime != nil && (fault.Panic != "" || fault.Stall > world.Server.StepTimeout/maxSessions)
 	}) {
 		for _, fault := range o.Faults {
-			f.stalled += fault.Stall
+			if f.stalled += fault.Stall; fault.Stuck { // and no limit cuts short the stalls of a whole batch
+				f.stalled += time.Duration(world.Server.MaxSessions-1) * fault.Stall
+			}
 		}
 		f.fate = unforeseen
 		return f
@@ -47,7 +52,7 @@ func forecastOf(world *scenario.Scenario) forecast {
 			f.fate, f.frames = completes, f.frames+min(f.chunks, 1)*o.FlushFrames
 			return f
 		}
-		if o.Steps == nil && !slices.ContainsFunc(o.Faults, func(fault pattern.Fault) bool { return fault.Step >= f.attempts }) {
+		if o.Steps == nil && f.attempts >= len(o.StepTimes) && !slices.ContainsFunc(o.Faults, func(fault pattern.Fault) bool { return fault.Step >= f.attempts }) {
 			return f
 		}
 		var fault pattern.Fault
@@ -110,7 +115,7 @@ func paceOf(world *scenario.Scenario) pace {
 	p.overflow = p.frame * time.Duration(max(o.Frames-capacity, 0))
 	// A step that takes longer than the last ones did leaves a gap.
 	surprise := o.StepJitter + late
-	if sessions > 1 {
+	if fitsEasily := surprise == 0 && p.overflow == 0 && p.window == p.chunk && p.round <= p.chunk*8/10; sessions > 1 && !fitsEasily {
 		surprise = p.round
 	}
 	p.period = max(p.chunk, p.window, p.round, p.overflow+p.round) + surprise

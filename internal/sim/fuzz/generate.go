@@ -136,6 +136,11 @@ func (s *swarm) timing(p *plan) {
 	if s.on[unevenSteps] {
 		o.StepJitter = s.span(0, turn/4)
 	}
+	if s.on[unevenSteps] && s.coin() { // as a model that compiles
+		for range s.evenly(1, 14) {
+			o.StepTimes = append(o.StepTimes, o.StepTime+oneOf(s, 0, 0, s.span(0, o.StepTime), s.span(0, chunk)))
+		}
+	}
 	if s.on[batches] {
 		o.BatchTime = new(s.span(0, o.StepTime/4))
 	}
@@ -158,11 +163,14 @@ func (s *swarm) faults(p *plan) {
 		if p.isPattern && s.seldom() {
 			return pattern.Fault{Garbled: true}
 		}
+		if p.isPattern && s.seldom() {
+			return pattern.Fault{Stall: oneOf(s, 33*time.Second, 38*time.Second), Stuck: true}
+		}
 		return oneOf(s, pattern.Fault{Panic: "index out of range"}, pattern.Fault{Error: "device lost", Fatal: true}, pattern.Fault{Stall: 31 * time.Second})
 	})
 	for step, left := s.between(0, 8), s.evenly(1, 5); left > 0 && len(menu) > 0; left-- {
 		fault := oneOf(s, menu...)()
-		if fault.Step = step; s.on[callFaults] && p.isPattern && !fault.Garbled && s.coin() {
+		if fault.Step = step; s.on[callFaults] && p.isPattern && !fault.Garbled && !fault.Stuck && s.coin() {
 			s.moveFault(&fault)
 		}
 		p.world.Model.Faults = append(p.world.Model.Faults, fault)

@@ -103,7 +103,7 @@ func (s *swarm) number(least, most float64) float64 {
 // doubtfulValue lies at the edge of a control's declaration, or outside it.
 func (s *swarm) doubtfulValue(control *input.Control) any {
 	return oneOf[any](s, nil, true, "5", "ink", []int{1}, control.Min-1, control.Max+1, control.Min+0.5, control.Max,
-		json.Number("9007199254740993"), json.Number("1e999"))
+		json.Number("9007199254740993"), json.Number("1e999"), json.Number("9007199254740992"), json.Number("9007199254740992.0"), json.Number("1e17"), control.Min)
 }
 
 func (s *story) prompt() {
@@ -173,7 +173,7 @@ func (s *story) otherSpelling() {
 		fields{"type": "point", "x": 1, "y": 0, "seq": seq},
 		fields{"type": "gamepad", "left_trigger": 1, "seq": seq},
 		fields{"type": "prompt", "text": "fog", "seq": seq},
-		fields{"type": "displayed", "seq": s.evenly(1, 3), "rtp_timestamp": 1, "latency_ms": 0},
+		fields{"type": "displayed", "seq": s.evenly(1, 3), "rtp_timestamp": 1, "latency_ms": oneOf(s.swarm, 0, 60_000)},
 	)))
 }
 

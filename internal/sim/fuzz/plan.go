@@ -38,10 +38,23 @@ func (p *plan) scenario() *scenario.Scenario {
 	return r.Scenario
 }
 
+const longestWarmUp = 32
+
 // restartTime bounds a warm-up.
 func (p *plan) restartTime() time.Duration {
 	o := &p.world.Model.Options
-	return o.StartTime + time.Duration(max(p.world.Server.WarmupChunks, 0))*(o.StepTime+o.StepJitter+o.AfterTime)
+	chunks := p.world.Server.WarmupChunks
+	if chunks < 0 {
+		chunks = o.WarmupChunks
+	}
+	if chunks < 0 {
+		chunks = longestWarmUp
+	}
+	took := o.StartTime + time.Duration(chunks)*(o.StepTime+o.StepJitter+o.AfterTime)
+	if chunks > 0 {
+		took += forecastOf(&p.world).stalled
+	}
+	return took
 }
 
 // calm returns a whole second, a little after the last scripted action.
@@ -55,6 +68,8 @@ func (p *plan) calm() (last time.Duration) {
 		if last = max(last, action.At); action.Do == scenario.Crash {
 			// A restart waits, and longer after each loss.
 			last = max(last, action.At+action.Down+maxCrashes*time.Second+p.restartTime())
+		} else if action.Do == scenario.ReloadModel { // which waits for a call or a load that is under way
+			last += forecastOf(&p.world).stalled + paceOf(&p.world).round + 2*p.restartTime()
 		}
 	}
 	return wholeSeconds(last + 500*ms)

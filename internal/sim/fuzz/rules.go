@@ -35,7 +35,7 @@ func (s *swarm) places(p *plan) {
 		server.MaxPerVisitor = s.evenly(0, 2)
 	}
 	if s.on[seeds] && s.seldom() {
-		server.Seed = 5
+		server.Seed = oneOf[int64](s, 0, 5)
 	}
 	if s.on[waitingLines] {
 		server.MaxWaiting = s.evenly(1, 3)
@@ -79,8 +79,11 @@ func (s *swarm) rules(p *plan) {
 		frame := p.world.Model.FPS.Duration(1)
 		server.EncodeTime = oneOf(s, s.span(ms, frame/2), s.span(frame, 3*frame))
 	}
-	if s.on[extraWork] && !slices.ContainsFunc(p.world.Model.Faults, func(fault pattern.Fault) bool { return fault.Step < 2 }) {
+	if s.on[extraWork] && !slices.ContainsFunc(p.world.Model.Faults, func(fault pattern.Fault) bool { return fault.Step < 2 }) && p.world.Model.Camera.Trace == 0 {
 		server.WarmupChunks = s.evenly(-1, 2)
+	}
+	if o := &p.world.Model; s.on[extraWork] && p.isPattern && len(o.Faults) == 0 && o.Camera.Trace == 0 {
+		o.WarmupChunks = oneOf(s, -1, -1, 0, 3)
 	}
 	s.mishaps(p)
 }
@@ -93,6 +96,10 @@ func (s *swarm) mishaps(p *plan) {
 			down := oneOf(s, 0, s.span(0, 5*time.Second))
 			server.Script = append(server.Script, scenario.ServerAction{At: at, Do: scenario.Crash, Down: down, Worker: s.evenly(0, server.Workers-1)})
 		}
+	}
+	if s.on[crashes] && p.isPattern && s.seldom() {
+		reload := scenario.ServerAction{At: s.span(0, 10*time.Second), Do: scenario.ReloadModel}
+		server.Script = append(oneOf(s, nil, server.Script), reload)
 	}
 	if s.on[shutdowns] {
 		server.Script = append(server.Script, scenario.ServerAction{At: at + s.span(0, 15*time.Second), Do: scenario.Shutdown})

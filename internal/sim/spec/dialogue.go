@@ -53,8 +53,10 @@ func (s *Session) promise(kind, because string, want fields) {
 }
 
 func (s *Session) tell(data []byte) {
-	var message fields
-	if err := json.Unmarshal(data, &message); err != nil || !s.open || s.dismissed {
+	var read any // which is quicker to fill than a named map
+	err := json.Unmarshal(data, &read)
+	message, isObject := read.(map[string]any)
+	if err != nil || !isObject || !s.open || s.dismissed {
 		s.broke(Protocol, "sent %.200q, which is not JSON, has no channel or follows \"closed\"", data)
 		return
 	}
@@ -198,7 +200,7 @@ func (s *Session) settleStanding() {
 		}
 	}
 	if !s.placed {
-		need("waiting", "a player in line", fields{"position": s.position})
+		need("waiting", "a player in line", s.waiting)
 		return
 	}
 	if s.Config.TimeLimit > 0 {

@@ -4,7 +4,9 @@ import "time"
 
 // lifetime follows a session's place and its connection, and the limits on both.
 type lifetime struct {
-	position                          int
+	position int
+	// waiting is what it must have been told while in line.
+	waiting                           fields
 	placed, everOpen, leaving, closed bool
 	placedAt, activeAt, heardAt       time.Duration
 	// absentSince is when a channel was last open.
@@ -22,6 +24,15 @@ func (s *Session) Resuming() { s.resumable = true }
 func (s *Session) Drain(at time.Duration) {
 	if s.Advance(at); !s.draining {
 		s.draining, s.drainedAt, s.unsettled = true, at, true
+	}
+}
+
+func (s *Session) queue(position int) {
+	s.position, s.waiting = position, fields{"position": position}
+	if wait := (s.Stay * time.Duration(position) / time.Duration(s.Config.MaxSessions)).Round(time.Second); wait > 0 {
+		s.waiting["wait_s"] = wait.Seconds()
+	} else if s.Stay >= 0 {
+		s.waiting["wait_s"] = absent{}
 	}
 }
 
@@ -90,7 +101,7 @@ func (s *Session) mayClose(reason string) bool {
 	case "idle":
 		return s.now >= s.limit(s.activeAt, s.Config.IdleLimit)
 	case "shutdown":
-		return s.Stopping || s.draining && (!s.placed || !s.open)
+		return s.Stopping || s.Reloading || s.draining && (!s.placed || !s.open)
 	case "completed":
 		return s.resting && !s.Info.StayOpen
 	}

@@ -13,7 +13,11 @@ const maxPitch = 85
 
 // camera is a heading and a place on the ground, where the runtime turns matrices.
 // Its angles are in degrees, to the right and upwards.
-type camera struct{ yaw, pitch, right, ahead float64 }
+type camera struct {
+	yaw, pitch, right, ahead, up float64
+	// frames counts its poses so far.
+	frames int
+}
 
 // stride is a steady movement until an instant, with each part from -1 to 1.
 type stride struct {
@@ -29,8 +33,71 @@ func (s *Session) checkMotion() {
 	if slices.Contains(s.inputs.Needs, input.Driving) {
 		s.checkDrive()
 	}
-	if spec := &s.inputs.Camera; slices.Contains(s.inputs.Needs, input.Camera) && spec.Trace == nil && spec.Start == (input.Pose{}) {
+	if !slices.Contains(s.inputs.Needs, input.Camera) {
+		return
+	}
+	t, spec := &s.step, &s.inputs.Camera
+	if len(t.sample.Poses) != len(t.sample.FrameTimes) || len(t.sample.Intrinsics) != len(t.sample.Poses) {
+		s.broke(InputKept, "gave step %d %d poses for %d input frames", t.index, len(t.sample.Poses), len(t.sample.FrameTimes))
+		return
+	}
+	if start, level := startOf(spec); spec.Trace != nil {
+		s.checkTrace(spec)
+	} else if level {
+		if s.camera.frames == 0 {
+			s.camera = start
+		}
 		s.checkCamera(spec)
+	}
+	s.checkLens(spec)
+	s.camera.frames += len(t.sample.Poses)
+}
+
+// startOf returns the camera at its start, and false if that is tilted sideways or not exact.
+func startOf(spec *input.CameraSpec) (c camera, level bool) {
+	const degrees = 180 / math.Pi
+	p := spec.Start
+	switch {
+	case p == input.Pose{}:
+		return c, true
+	case spec.Axes == input.ForwardLeftUp:
+		c = camera{yaw: degrees * math.Atan2(p[1], p[5]), pitch: degrees * math.Atan2(p[8], p[10]), right: -p[7], ahead: p[3], up: p[11]}
+	default:
+		c = camera{yaw: degrees * math.Atan2(-p[8], p[0]), pitch: degrees * math.Atan2(-p[6], p[5]), right: p[3], ahead: p[11], up: -p[7]}
+	}
+	again := c.pose(&input.CameraSpec{Axes: spec.Axes})
+	return c, slices.EqualFunc(p[:], again[:], func(a, b float64) bool { return math.Abs(a-b) < 1e-12 })
+}
+
+// OutOfPoses reports whether the camera's trace is too short for a window of that many frames.
+func (s *Session) OutOfPoses(frames int) bool {
+	return s.inputs.Camera.Trace != nil && s.camera.frames+frames > len(s.inputs.Camera.Trace)
+}
+
+func (s *Session) checkTrace(spec *input.CameraSpec) {
+	t, scale := &s.step, cmp.Or(spec.WorldScale, 1)
+	if s.OutOfPoses(len(t.sample.Poses)) {
+		s.broke(InputKept, "gave step %d poses past the end of the camera's trace", t.index)
+		return
+	}
+	for frame, got := range t.sample.Poses {
+		want := spec.Trace[s.camera.frames+frame]
+		if want[3], want[7], want[11] = want[3]/scale, want[7]/scale, want[11]/scale; !near(got[:], want[:]) {
+			s.broke(InputKept, "gave frame %d of step %d the pose %.4f, and the trace has %.4f", frame, t.index, got, want)
+		}
+	}
+}
+
+func (s *Session) checkLens(spec *input.CameraSpec) {
+	across, down := float64(s.Info.Width)/832, float64(s.Info.Height)/480
+	want := cmp.Or(spec.Intrinsics, input.Intrinsics{FX: 502.91 * across, FY: 503.11 * down, CX: 415.78 * across, CY: 239.78 * down})
+	for frame, got := range s.step.sample.Intrinsics {
+		if at := s.camera.frames + frame; at < len(spec.TraceIntrinsics) {
+			want = spec.TraceIntrinsics[at]
+		}
+		if !near([]float64{got.FX, got.FY, got.CX, got.CY}, []float64{want.FX, want.FY, want.CX, want.CY}) {
+			s.broke(InputKept, "gave frame %d of step %d the intrinsics %v, and the camera's are %v", frame, s.step.index, got, want)
+		}
 	}
 }
 
@@ -95,10 +162,6 @@ func (s *Session) strides() (strides []stride) {
 
 func (s *Session) checkCamera(spec *input.CameraSpec) {
 	t, c := &s.step, &s.camera
-	if len(t.sample.Poses) != len(t.sample.FrameTimes) || len(t.sample.Intrinsics) != len(t.sample.Poses) {
-		s.broke(InputKept, "gave step %d %d poses for %d input frames", t.index, len(t.sample.Poses), len(t.sample.FrameTimes))
-		return
-	}
 	strides, events, at := s.strides(), t.sample.Events, t.start
 	for frame, end := range t.sample.FrameTimes {
 		for ; len(events) > 0 && events[0].At < end; events = events[1:] {
@@ -136,9 +199,9 @@ func (c *camera) pose(spec *input.CameraSpec) input.Pose {
 	sy, cy := math.Sincos(c.yaw * math.Pi / 180)
 	sp, cp := math.Sincos(c.pitch * math.Pi / 180)
 	scale := cmp.Or(spec.WorldScale, 1)
-	right, ahead := c.right/scale, c.ahead/scale
+	right, ahead, up := c.right/scale, c.ahead/scale, c.up/scale
 	if spec.Axes == input.ForwardLeftUp {
-		return input.Pose{cy * cp, sy, -cy * sp, ahead, -sy * cp, cy, sy * sp, -right, sp, 0, cp, 0, 0, 0, 0, 1}
+		return input.Pose{cy * cp, sy, -cy * sp, ahead, -sy * cp, cy, sy * sp, -right, sp, 0, cp, up, 0, 0, 0, 1}
 	}
-	return input.Pose{cy, sy * sp, sy * cp, right, 0, cp, -sp, 0, -sy, cy * sp, cy * cp, ahead, 0, 0, 0, 1}
+	return input.Pose{cy, sy * sp, sy * cp, right, 0, cp, -sp, -up, -sy, cy * sp, cy * cp, ahead, 0, 0, 0, 1}
 }

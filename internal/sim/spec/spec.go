@@ -35,11 +35,16 @@ type World struct {
 	Lateness time.Duration
 	// Full is set while no place and no spot in line is free, and Stopping once the server stops.
 	Full, Stopping bool
+	// Stay is how long a place has lately been kept, 0 if nothing says, or -1 if that is in doubt.
+	Stay time.Duration
 }
 
 // Session is one session as it should be. Its times count from its admission.
 type Session struct {
 	*World
+	// Reloading is set while its worker has been told to load the model again.
+	Reloading bool
+
 	broke func(rule, format string, args ...any)
 	now   time.Duration
 	// unsettled is set while the present instant has yet to be checked.
@@ -64,7 +69,7 @@ func (s *Session) Observe(note *session.Note) {
 	s.unsettled = true
 	switch note.Kind {
 	case session.Waiting:
-		s.position = note.Position
+		s.queue(note.Position)
 	case session.Placed:
 		s.takePlace()
 	case session.Connected:

@@ -26,6 +26,8 @@ type core struct {
 	mu sync.Mutex
 	// travelling are the pictures on a link, which a blackout may keep there for good.
 	travelling map[session.Picture]bool
+	// unclosed counts the connections that sessions have taken and not hung up on.
+	unclosed atomic.Int64
 }
 
 // NewCore returns the server in core fidelity.
@@ -35,6 +37,9 @@ func NewCore(options Options) (Stack, error) {
 }
 
 func (s *core) Close() {
+	if left := s.unclosed.Load(); left > 0 {
+		s.audit.Broke(audit.OneClose, "%d connections were never closed", left)
+	}
 	for picture := range s.travelling {
 		picture.Release()
 	}
@@ -71,6 +76,7 @@ func (s *core) admit(request session.Request) (*session.Conn, Answer) {
 	conn, err := s.Admit(request)
 	switch {
 	case err == nil:
+		s.unclosed.Add(1)
 		return conn, Answer{Session: conn.Session(), ResumeToken: conn.ResumeToken(), PlaceToken: conn.PlaceToken()}
 	case errors.Is(err, session.ErrFull):
 		s.audit.Refused(request.Label, s.Status())
@@ -207,5 +213,6 @@ func (t *coreTransport) Play(frame session.Frame) bool {
 func (t *coreTransport) Close() {
 	t.checkOpen("Close")
 	t.closed.Store(true)
+	t.line.unclosed.Add(-1)
 	t.line.toPage(func() { t.line.page.Ended() })
 }

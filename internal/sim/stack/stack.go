@@ -23,6 +23,7 @@ type Stack interface {
 	Run(ctx context.Context) error
 	WaitReady(ctx context.Context) error
 	Drain() <-chan struct{}
+	Reload()
 	Status() session.Status
 	// Dial makes an offer, and goes on to connect unless the page hangs up at the answer.
 	Dial(call Call) (Line, error)

@@ -86,6 +86,12 @@ func (w *world) crash(action scenario.ServerAction) {
 	w.replicas[action.Worker].Crash(action.Down)
 }
 
+func (w *world) reload() {
+	w.log.Tell(scenario.ServerName, "is told to load its model again")
+	w.audit.Reloading()
+	w.server.Reload()
+}
+
 // judgeModel adds the model's own failures, ahead of those that may follow from
 // them. It returns the run's error, unless one of them explains it.
 func (w *world) judgeModel(runErr error) error {

@@ -187,6 +187,8 @@ func (w *world) startClients() {
 			w.loop.At(action.At, lastLane, func() {
 				w.server.Doctor(action.Network, func(finding inspect.Finding) { w.log.Tell(scenario.ServerName, "doctor: %v", finding) })
 			})
+		case scenario.ReloadModel:
+			w.loop.At(action.At, lastLane, w.reload)
 		default:
 			w.loop.At(action.At, lastLane, w.drain)
 		}
@@ -212,8 +214,7 @@ func (w *world) breathe() {
 // drain does what the real server does on SIGTERM.
 func (w *world) drain() {
 	w.log.Tell(scenario.ServerName, "is told to shut down")
-	w.audit.Drain()
-	w.server.Drain()
+	w.audit.Drain(w.server.Drain)
 	w.loop.After(server.DefaultConfig().DrainTimeout, lastLane, w.stop)
 }
 
