@@ -39,7 +39,9 @@ func (s *soundtrack) cut(info *model.Info, given []float32, frames int) (sound [
 	sound = make([]float32, max(total, kept))
 	copy(sound[copy(sound, s.carry):], given)
 	for i, sample := range sound {
-		if sound[i] = min(max(sample, -1), 1); math.IsNaN(float64(sample)) {
+		if math.Abs(float64(sample)) > 1 {
+			sound[i] = float32(math.Copysign(1, float64(sample)))
+		} else if math.IsNaN(float64(sample)) {
 			sound[i] = 0
 		}
 	}
