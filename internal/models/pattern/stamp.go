@@ -55,18 +55,6 @@ func KeysOf(names ...string) Keys {
 	return set
 }
 
-// Names returns the keys of the set, sorted.
-func (k Keys) Names() []string {
-	var names []string
-	for i, key := range keys {
-		if k&(1<<i) != 0 {
-			names = append(names, key.Name)
-		}
-	}
-	slices.Sort(names)
-	return names
-}
-
 var forward = KeysOf("w")
 
 // code is a stamp as it is drawn, one bit for each cell.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/tensor"
+	"github.com/worldtick/worldtick/core/timeline"
 	"github.com/worldtick/worldtick/internal/models/pattern"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
@@ -14,8 +15,9 @@ import (
 type trial struct{ story }
 
 var trials = []func(*trial){
-	(*trial).listen, (*trial).listen, (*trial).narrowLink, (*trial).narrowLink,
-	(*trial).lightLoss, (*trial).heavyLoss, (*trial).outage, (*trial).longerRoute, (*trial).audience,
+	(*trial).listen, (*trial).listen, (*trial).listen, (*trial).narrowLink, (*trial).narrowLink, (*trial).starvedLink, (*trial).collapse,
+	(*trial).lightLoss, (*trial).farAndLossy, (*trial).heavyLoss, (*trial).outage, (*trial).outage, (*trial).longerRoute, (*trial).longerRoute,
+	(*trial).audience, (*trial).audience, (*trial).emptySeat,
 }
 
 func (s *swarm) mediaPlan(of subject) plan {
@@ -66,7 +68,7 @@ func (t *trial) listen() {
 	case 2: // so that each chunk is a little late, and its sound begins after a small gap
 		o.StepTime = chunk.Truncate(ms) + t.span(ms, 12*ms)
 	}
-	t.now += 2 * time.Second
+	t.now += 2500 * ms
 }
 
 // narrowLink has a picture that needs more than the link carries, which then widens.
@@ -93,10 +95,36 @@ func (t *trial) lightLoss() {
 	t.now += 7 * time.Second
 }
 
+// starvedLink carries less than the least bitrate.
+func (t *trial) starvedLink() {
+	starved := t.player().Link
+	starved.Down.Rate = new(scenario.Bitrate(1000 * t.evenly(55, 90)))
+	t.hold(starved, 9*time.Second)
+}
+
+// collapse loses more packets of large frames than are worth repairing.
+func (t *trial) collapse() {
+	t.world.Model.Size, t.player().Transport = media.Size{Width: 256, Height: 144}, scenario.WebRTC
+	awful := t.player().Link
+	awful.Down.Loss = new(scenario.Percent(t.evenly(60, 85)))
+	t.hold(awful, t.span(4*time.Second, 7*time.Second))
+	t.hold(t.player().Link, 6*time.Second)
+}
+
+// farAndLossy makes a browser ask again for packets that are on their way.
+func (t *trial) farAndLossy() {
+	t.world.Model.FPS, t.player().Transport = timeline.FPS(30), scenario.WebRTC
+	t.player().Link.Delay, t.player().Link.Down.Loss = t.span(165*ms, 250*ms), new(scenario.Percent(t.evenly(6, 10)))
+	t.now += 7 * time.Second
+}
+
 // heavyLoss drives the target down, on a link that then heals.
 func (t *trial) heavyLoss() {
 	if t.player().Transport = scenario.WebRTC; t.seldom() {
 		t.giveSound()
+	}
+	if t.coin() {
+		t.player().Quirks = scenario.Quirks{scenario.NoFeedback}
 	}
 	lossy := t.player().Link
 	lossy.Down.Loss = new(scenario.Percent(t.evenly(30, 40)))
@@ -126,7 +154,7 @@ func (t *trial) outage() {
 // longerRoute adds a delay that looks like a queue, and that no lower bitrate will shorten.
 func (t *trial) longerRoute() {
 	longer := t.player().Link
-	longer.Delay += t.span(60*ms, 200*ms)
+	longer.Delay += t.span(85*ms, 200*ms)
 	t.hold(longer, oneOf(t.swarm, 11*time.Second, 11*time.Second, 24*time.Second))
 }
 
@@ -139,6 +167,13 @@ func (t *trial) audience() {
 	t.now += 4 * time.Second
 	t.watcher(asking, again, scenario.Action{At: t.now, Do: scenario.Disconnect})
 	t.now += 2 * time.Second
+}
+
+// emptySeat has a spectator that vanishes, and must in the end be forgotten.
+func (t *trial) emptySeat() {
+	t.world.Model.Size, t.world.Model.FPS, t.world.Model.Frames = media.Size{Width: 16, Height: 16}, timeline.FPS(4), 4
+	t.watcher(scenario.Action{At: 5 * time.Second, Do: scenario.Vanish})
+	t.now = 42 * time.Second
 }
 
 func (t *trial) watcher(script ...scenario.Action) {

@@ -5,7 +5,6 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/internal/sim/link"
-	"github.com/worldtick/worldtick/internal/sim/network"
 	"github.com/worldtick/worldtick/internal/stream"
 )
 
@@ -15,6 +14,7 @@ const (
 	fallTime, lossTime, heavyLoss = 4 * time.Second, 6 * time.Second, 0.3
 	// The target grows by 25% a second, or 3% near the last known capacity. These are well under and over that.
 	leastFastGrowth, leastSlowGrowth, mostSlowGrowth = 1.12, 1.015, 1.1
+	starvedDelay                                     = 1500 * time.Millisecond
 	// routeMemory is how long a route that has become longer may be taken for a queue.
 	routeMemory = 22 * time.Second
 
@@ -27,9 +27,11 @@ const (
 
 // estimate follows what the server takes one player's link to carry.
 type estimate struct {
-	// swept is the reading at the sweep before, and atChange the target when the link last changed.
-	swept               stream.LinkStats
-	atChange            int
+	// swept is the reading at the sweep before, and atChange the last before the link changed.
+	swept, atChange stream.LinkStats
+	changes         int
+	// wasIdle is set if the link had ample room, and steady play, before its first change.
+	wasIdle             bool
 	changedAt           time.Duration
 	leastDown, leastUp  time.Duration
 	playingAt, playedAt time.Duration
@@ -43,12 +45,13 @@ type estimate struct {
 }
 
 func newEstimate() estimate {
-	return estimate{leastDown: forever, leastUp: forever, allowance: firstBurst, pacedFor: startBitrate, highestTarget: startBitrate}
+	start := stream.LinkStats{Target: startBitrate}
+	return estimate{swept: start, atChange: start, leastDown: forever, leastUp: forever, allowance: firstBurst, pacedFor: startBitrate, highestTarget: startBitrate}
 }
 
 // reading returns the server's figures, if they are of this connection and of no other.
 func (v *viewer) reading() (stream.LinkStats, bool) {
-	if v.server == nil || v.feed.player != v || v.quirky || v.endedAt > 0 || v.dials[v.client] > 1 {
+	if v.server == nil || v.feed.player != v || v.quirky && !v.reportsOnly || v.endedAt > 0 || v.dials[v.client] > 1 {
 		return stream.LinkStats{}, false
 	}
 	return v.server.Link(v.session)
@@ -88,55 +91,88 @@ func (v *viewer) pace(bytes int) {
 	}
 }
 
-func (v *viewer) noteRoute(packet *network.Packet) {
-	conditions, _ := v.link.Steady(packet.Direction)
-	if packet.Direction == link.Down {
-		v.leastDown = min(v.leastDown, conditions.Delay)
-	} else {
-		v.leastUp = min(v.leastUp, conditions.Delay)
+// noteRoute keeps count of the link's changes, and of the shortest that it has been.
+func (v *viewer) noteRoute() (down, up link.Conditions) {
+	down, changedDown := v.link.Steady(link.Down)
+	up, changedUp := v.link.Steady(link.Up)
+	v.leastDown, v.leastUp = min(v.leastDown, down.Delay), min(v.leastUp, up.Delay)
+	if changed := max(changedDown, changedUp); changed > max(v.changedAt, v.dialedAt) {
+		v.changedAt, v.atChange, v.changes = changed, v.swept, v.changes+1
 	}
+	return down, up
 }
 
 func (v *viewer) sweepEstimate(p *path) {
 	v.pace(0)
+	down, up := v.noteRoute()
 	stats, known := v.reading()
-	before := v.swept
-	if v.swept = stats; !known {
+	if !known {
 		return
 	}
+	before := v.swept
+	v.swept = stats
 	v.checkSoundRate(stats.Target)
-	down, changedDown := v.link.Steady(link.Down)
-	up, changedUp := v.link.Steady(link.Up)
-	if changed := max(changedDown, changedUp); changed != v.changedAt || v.atChange == 0 {
-		v.changedAt, v.atChange = changed, max(before.Target, stats.Target)
-	}
+	v.checkAudience(stats.Spectators)
 	steady := min(v.loop.Now()-v.changedAt, v.playingFor())
-	target, capacity := float64(stats.Target), float64(stats.Capacity)
-	calm := p.jitter == 0 && up.Loss == 0 && up.Rate >= 200_000 && v.floodedAt == 0
+	target, capacity, earlier := float64(stats.Target), float64(stats.Capacity), float64(v.atChange.Target)
+	ample := p.grade == clean && p.rate > 20*v.usefulBitrate()
 	switch {
 	case target < minBitrate || target > max(startBitrate, min(3*v.usefulBitrate(), maxBitrate)):
 		v.broke(Estimate, "has a target of %.0f bit/s, and its picture can use %.0f", target, v.usefulBitrate())
-	case !calm || before.Target == 0:
-	case p.cleanSince(0) && p.rate > 20*v.usefulBitrate() && (capacity > 0 || target < startBitrate):
+	case p.jitter > 0 || up.Loss > 0 || up.Rate < 200_000 || v.floodedAt > 0 || down.Burst > 0:
+	case ample && p.cleanSince(0) && (capacity > 0 || target < startBitrate):
 		v.broke(Estimate, "has never filled its link, and the server aims for %.0f bit/s of a capacity of %.0f", target, capacity)
-	case p.grade == narrow && v.sound == 0 && v.usefulBitrate() > 1.3*p.rate && steady > fallTime+p.queue:
-		markFell.Hit()
-		if target > 1.4*p.rate || target < 0.4*p.rate || capacity > 1.4*p.rate || capacity < 0.5*p.rate {
-			v.broke(Estimate, "carries %.0f bit/s, and the server aims for %.0f of a capacity of %.0f", p.rate, target, capacity)
-		}
-	case !v.socket && down.Loss >= heavyLoss && down.Loss <= 0.5 && down.Burst == 0 && steady > lossTime:
-		if markBackedOff.Hit(); target > max(0.8*float64(v.atChange), 1.5*minBitrate) {
+	case !v.socket && down.Loss >= heavyLoss && down.Loss <= 0.5 && steady > lossTime:
+		if markBackedOff.Hit(); target > max(0.8*earlier, 1.5*minBitrate) {
 			v.broke(Estimate, "has lost %.0f%% for %v, and the server aims for %.0f bit/s", 100*down.Loss, steady, target)
 		}
-	case p.grade == clean && steady > fallTime && (down.Delay <= v.leastDown && up.Delay <= v.leastUp || steady > routeMemory):
-		v.checkGrowth(&before, &stats, p)
+	case steady < fallTime:
+	case ample && (down.Delay == v.leastDown && up.Delay == v.leastUp || steady > routeMemory):
+		v.checkGrowth(&before, &stats)
+	case v.quirky: // Receiver reports tell too little for the rest.
+	case ample && v.changes == 1 && v.wasIdle && steady > fallTime+time.Second:
+		v.checkLongerRoute(down.Delay-v.leastDown, up.Delay-v.leastUp, &before, &stats)
+	case down.Loss > 0 || v.sound > 0 || steady < fallTime+p.queue || earlier < 1.4*p.rate || v.usefulBitrate() < 1.3*p.rate:
+	case p.grade == narrow:
+		if markFell.Hit(); target > 1.4*p.rate || target < 0.5*p.rate || capacity > 1.25*p.rate || capacity < 0.6*p.rate {
+			v.broke(Estimate, "carries %.0f bit/s, and the server aims for %.0f of a capacity of %.0f", p.rate, target, capacity)
+		}
+	case p.rate < minBitrate && p.rate >= minBitrate/2 && v.usefulBitrate() == smallBitrate && v.fps == 16 && v.changes == 1 && v.wasIdle:
+		v.checkStarved(p, target)
+	}
+	if v.changes == 0 {
+		v.wasIdle = ample && p.jitter == 0 && v.shown > 10
+	}
+}
+
+// checkStarved takes a link that cannot carry even the least bitrate, where frames must be skipped and not queued.
+func (v *viewer) checkStarved(p *path, target float64) {
+	markStarved.Hit()
+	if target > 1.5*minBitrate {
+		v.broke(Estimate, "carries %.0f bit/s, and the server aims for %.0f", p.rate, target)
+	}
+	if behind := v.loop.Now() - v.latestAt; v.socket && behind > starvedDelay+p.down+p.up {
+		v.broke(Frames, "carries %.0f bit/s, and shows a frame from %v ago", p.rate, behind)
+	}
+}
+
+// checkLongerRoute takes a link whose delay has risen by much, once. That must not be taken for a queue for long.
+func (v *viewer) checkLongerRoute(down, up time.Duration, before, after *stream.LinkStats) {
+	const clearly = 80 * time.Millisecond
+	switch trip := v.leastDown + v.leastUp + down + up; {
+	case !v.socket && down > clearly:
+		v.checkGrowth(before, after)
+	case v.socket && down+up > v.frameTime()+clearly:
+		if markRemeasured.Hit(); after.RTT < trip || after.Target < startBitrate {
+			v.broke(Estimate, "now has a round trip of %v, and the server says %v and aims for %d bit/s", trip, after.RTT, after.Target)
+		}
 	}
 }
 
 // checkGrowth takes two readings a second apart, on a link with room.
-func (v *viewer) checkGrowth(before, after *stream.LinkStats, p *path) {
+func (v *viewer) checkGrowth(before, after *stream.LinkStats) {
 	from, to, capacity := float64(before.Target), float64(after.Target), float64(after.Capacity)
-	if to >= startBitrate || p.rate < 20*v.usefulBitrate() {
+	if to >= startBitrate {
 		return
 	}
 	markClimbed.Hit()

@@ -4,7 +4,6 @@
 package quality
 
 import (
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -36,6 +35,7 @@ const (
 type Monitor struct {
 	loop                       *loop.Loop
 	server                     linkReader
+	served                     httpServer
 	audit                      *audit.Auditor
 	on                         bool
 	encodeTime, silenceTimeout time.Duration
@@ -52,6 +52,7 @@ type Monitor struct {
 	dials            map[int]int
 	holdups          map[int]holdups
 	spectatorsDialed int
+	scraped          bool
 	totals           totals
 	film             *film
 }
@@ -69,6 +70,7 @@ type feed struct {
 	joinedAt time.Duration
 	// joins and spectators count connections, and playerAsked is set once a player has asked for a keyframe.
 	joins, spectators int
+	departures        []departure
 	playerAsked       bool
 }
 
@@ -103,6 +105,7 @@ func (m *Monitor) Watch(server stack.Stack) stack.Stack {
 		return server
 	}
 	m.server, _ = server.(linkReader)
+	m.served, _ = server.(httpServer)
 	if tap, ok := server.(encoderTap); ok {
 		tap.WrapEncoders(m.watchEncoder)
 	}
@@ -125,8 +128,8 @@ func (s watchedStack) Dial(call stack.Call) (stack.Line, error) {
 // Close makes the checks that need the whole run.
 func (s watchedStack) Close() {
 	m := s.monitor
-	if served, ok := s.Stack.(interface{ Handler() http.Handler }); ok {
-		m.locked(func() { m.checkTotals(served.Handler()) })
+	if m.served != nil {
+		m.locked(m.checkTotals)
 	}
 	if err := m.film.check(); err != nil {
 		m.audit.Broke(Film, "what %s saw was written as an MP4 file, and %v", m.film.viewer.name, err)

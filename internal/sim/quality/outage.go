@@ -94,7 +94,27 @@ func (v *viewer) sweepOutage(p *path) {
 	if v.socket || v.litAt == 0 || v.litAt > v.darkAt+briefOutage || p.grade != clean || p.since > v.litAt+recoveryTime || v.feed.player != v {
 		return
 	}
+	if stats, known := v.reading(); known && v.changes == 2 && v.wasIdle && v.litAt > v.darkAt+time.Second && p.jitter == 0 &&
+		p.down == v.leastDown && p.rate > 20*v.usefulBitrate() && v.floodedAt == 0 && stats.Target < startBitrate {
+		v.broke(Estimate, "has had an outage, which says nothing of its rate, and the server aims for %d bit/s", stats.Target)
+	}
 	if waited := now - v.litAt; waited > resumeTime+3*(p.down+p.up) && v.playingFor() > waited && v.latestAt < v.litAt {
 		v.broke(Frames, "has shown no new frame in the %v since an outage ended", waited)
+	}
+}
+
+// requests count the packets that were asked for and sent again, since the server has known the round trip.
+type requests struct{ asked, repairs int }
+
+// sweepRepairs takes a path so long that a browser asks for a packet three times before it can come. Some of those must be passed over.
+func (v *viewer) sweepRepairs(p *path) {
+	down, _ := v.link.Steady(link.Down)
+	up, _ := v.link.Steady(link.Up)
+	if stats, known := v.reading(); !known || v.quirky || v.changes > 0 || up.Loss > 0 || down.Loss > 0.1 || p.jitter > 0 || stats.RTT < 320*time.Millisecond || p.down+p.up < 320*time.Millisecond {
+		v.requests = requests{}
+	} else if r := v.requests; r.asked >= 20 {
+		if markRepeated.Hit(); r.repairs > r.asked*3/4 {
+			v.broke(Repairs, "asked for %d packets, most of them on their way already, and was sent %d", r.asked, r.repairs)
+		}
 	}
 }

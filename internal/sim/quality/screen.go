@@ -31,15 +31,18 @@ var markMeasured = map[grade]*mark.Mark{
 }
 
 var (
-	markTones     = mark.New("stream: steady sound is compared with the model's tones")
-	markRepaid    = mark.New("stream: a keyframe's debt is seen to be repaid")
-	markPaced     = mark.New("stream: a burst is measured against the pacer's limit")
-	markFell      = mark.New("stream: the target is measured on a full link")
-	markBackedOff = mark.New("stream: the target is measured under heavy loss")
-	markClimbed   = mark.New("stream: the target is measured as it climbs back")
-	markRationed  = mark.New("stream: a spectator's wait for keyframes is seen to double")
-	markFragments = mark.New("stream: a film in fragments is read back")
-	markFilmSound = mark.New("stream: a film's sound is read back")
+	markTones      = mark.New("stream: steady sound is compared with the model's tones")
+	markRepaid     = mark.New("stream: a keyframe's debt is seen to be repaid")
+	markPaced      = mark.New("stream: a burst is measured against the pacer's limit")
+	markFell       = mark.New("stream: the target is measured on a full link")
+	markBackedOff  = mark.New("stream: the target is measured under heavy loss")
+	markStarved    = mark.New("stream: play is measured on a link below the least bitrate")
+	markRemeasured = mark.New("stream: a WebSocket is measured on a route that has become longer")
+	markRepeated   = mark.New("stream: repairs are counted against repeated requests")
+	markClimbed    = mark.New("stream: the target is measured as it climbs back")
+	markRationed   = mark.New("stream: a spectator's wait for keyframes is seen to double")
+	markFragments  = mark.New("stream: a film in fragments is read back")
+	markFilmSound  = mark.New("stream: a film's sound is read back")
 )
 
 // screen follows the frames that are played for a viewer, and those that it shows.
@@ -52,6 +55,7 @@ type screen struct {
 	// latestAt is when the latest frame shown was played, and ration a spectator's wait for its next keyframe.
 	latestAt, ration time.Duration
 	rationUnknown    bool
+	requests         requests
 	tally            tally
 }
 
@@ -183,13 +187,14 @@ func (v *viewer) askForKeyframe() {
 
 func (v *viewer) askForPackets(packets, fresh int) {
 	v.tally.missed += fresh
+	v.requests.asked += packets
 	if v.tally.asked += packets; new(v.path()).cleanSince(0) {
 		v.broke(Repairs, "missed %d packets", packets)
 	}
 }
 
 func (v *viewer) countPacket(packet *network.Packet) {
-	if v.noteRoute(packet); packet.Direction != link.Down {
+	if v.noteRoute(); packet.Direction != link.Down {
 		return
 	}
 	switch t := &v.tally; packet.Class.String() {
@@ -199,6 +204,7 @@ func (v *viewer) countPacket(packet *network.Packet) {
 		v.soundPackets, v.soundBytes = v.soundPackets+1, v.soundBytes+packet.Bytes-soundHeaders
 	case "rtx":
 		t.repairs++
+		v.requests.repairs++
 		fallthrough
 	case "video":
 		v.pace(packet.Bytes)

@@ -22,7 +22,7 @@ const (
 	levelError, noiseShare, leastNoise = 0.08, 0.07, 0.003
 	clickPackets                       = 2
 	// firstSoundWait allows for the sender reports that place sound on the frames' clock.
-	firstSoundWait = 3 * time.Second
+	firstSoundWait = 2500 * time.Millisecond
 )
 
 // ear compares what a player hears with the tones that the pattern made.
@@ -153,9 +153,11 @@ func (v *viewer) checkEdges(from uint32, samples []float32) {
 }
 
 func (v *viewer) sweepSound(p *path) {
-	if len(v.passage) > int(3*v.fps) && p.cleanSince(0) && !v.quirky && v.heardAt < v.passageAt && v.feed.player == v &&
-		v.loop.Now() > v.passageAt+firstSoundWait+v.allowedDelay(p) {
-		v.broke(Sound, "has heard nothing of the %v of sound that was played", v.loop.Now()-v.passageAt)
+	if len(v.passage) <= int(3*v.fps) || !p.cleanSince(0) || v.quirky || v.feed.player != v {
+		return
+	}
+	if silent := min(v.loop.Now(), v.playedAt) - max(v.heardAt, v.passageAt); silent > firstSoundWait+v.allowedDelay(p) {
+		v.broke(Sound, "has heard nothing of the last %v of sound that was played", silent)
 	}
 }
 

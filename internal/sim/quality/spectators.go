@@ -4,7 +4,6 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/internal/sim/audit"
-	"github.com/worldtick/worldtick/internal/stream"
 )
 
 // A spectator that keeps needing keyframes waits twice as long for each, up to longestRation.
@@ -42,20 +41,42 @@ func (v *viewer) checkRation(f frame, keyframe bool, p *path) {
 	}
 }
 
+// leaveAudience notes when a spectator's seat must be free: at once after a goodbye, and otherwise when its silence has lasted.
+func (v *viewer) leaveAudience() {
+	const longestSilence = 36 * time.Second
+	switch p := v.path(); {
+	case !v.watching || v.feed == nil || v.shown == 0 || !p.cleanSince(0):
+	case v.saidGoodbye:
+		v.feed.departures = append(v.feed.departures, departure{v, v.endedAt + p.up + time.Second})
+	default:
+		v.feed.departures = append(v.feed.departures, departure{v, v.endedAt + longestSilence})
+	}
+}
+
+type departure struct {
+	*viewer
+	noticedBy time.Duration
+}
+
 // checkAudience holds the server's count of spectators to those who surely are watching, and who may be.
-func (v *viewer) checkAudience(stats *stream.LinkStats) {
+func (v *viewer) checkAudience(counted int) {
 	least, most := 0, v.feed.spectators
 	for _, other := range v.viewers {
-		p := other.path()
-		switch {
-		case !other.watching || other.feed != v.feed || !p.cleanSince(0):
-		case other.endedAt == 0 && other.shown > 0:
+		if other.watching && other.feed == v.feed && other.endedAt == 0 && other.shown > 0 && new(other.path()).cleanSince(0) {
 			least++
-		case other.saidGoodbye && v.loop.Now() > other.endedAt+p.up+time.Second:
+		}
+	}
+	for _, gone := range v.feed.departures {
+		if v.loop.Now() > gone.noticedBy && new(gone.path()).cleanSince(0) {
 			most--
 		}
 	}
-	if stats.Spectators < least || stats.Spectators > most && v.feed.spectators == v.spectatorsDialed {
-		v.broke(audit.Figures, "has from %d to %d spectators, and the server says %d", least, most, stats.Spectators)
+	if counted < least || counted > most && v.feed.spectators == v.spectatorsDialed {
+		v.broke(audit.Figures, "has from %d to %d spectators, and the server says %d", least, most, counted)
+	}
+	if counted > 0 && !v.scraped && v.served != nil {
+		if v.scraped = true; v.scrape()("spectators") < counted {
+			v.broke(audit.Figures, "has %d spectators, and the metrics have fewer", counted)
+		}
 	}
 }

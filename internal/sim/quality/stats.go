@@ -30,13 +30,11 @@ func (v *viewer) checkStats(p *path, bitrate float64) {
 		v.broke(audit.Figures, "has a round trip of %v to %v, and the server says %v", down.Delay+up.Delay, p.down+p.up, stats.RTT)
 	case stats.Loss > 0 || stats.Jitter > down.Jitter+v.encodeTime+frameSlack:
 		v.broke(audit.Figures, "loses nothing and has %v of jitter, and the server says %v and %v", down.Jitter, stats.Loss, stats.Jitter)
-	case v.pixels >= texturedPixels && math.Abs(math.Log2(float64(stats.Bitrate)/bitrate)) > 1 || stats.Bitrate <= 0:
+	case (v.pixels >= texturedPixels || bitrate > smallBitrate/8 && v.playingFor() > stretch) && math.Abs(math.Log2(float64(stats.Bitrate)/bitrate)) > 1 || stats.Bitrate <= 0:
 		v.broke(audit.Figures, "gets %.0f bit/s, and the server says %d", bitrate, stats.Bitrate)
 	case float64(stats.Target) < min(v.usefulBitrate(), startBitrate) && down.Jitter == 0:
 		v.broke(Bitrate, "has room for more, and the server aims for %d bit/s", stats.Target)
 	case (stats.EncodeTime - v.encodeTime).Abs() > time.Millisecond:
 		v.broke(audit.Figures, "has frames that take %v to encode, and the server says %v", v.encodeTime, stats.EncodeTime)
-	default:
-		v.checkAudience(&stats)
 	}
 }

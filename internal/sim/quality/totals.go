@@ -14,6 +14,8 @@ import (
 // lostWithPlayer is how many frames may be waiting for the encoder when their player goes.
 const lostWithPlayer = 3
 
+type httpServer interface{ Handler() http.Handler }
+
 // totals count over a whole run, to account for every picture.
 type totals struct {
 	delivered, encoded, keyframes int
@@ -30,21 +32,26 @@ func (t *totals) encode(frame codec.Frame) {
 	}
 }
 
-// checkTotals holds the server's metrics to what passed. Call it when the server has stopped.
-func (m *Monitor) checkTotals(handler http.Handler) {
+// scrape returns a way to read the server's metrics as they are now.
+func (m *Monitor) scrape() func(name string) int {
 	page := httptest.NewRecorder()
-	handler.ServeHTTP(page, httptest.NewRequest(http.MethodGet, "http://"+network.ServerIP.String()+"/metrics", nil))
-	read := func(name string) int {
-		_, rest, _ := strings.Cut(page.Body.String(), "\nworldtick_"+name+"_total ")
+	m.served.Handler().ServeHTTP(page, httptest.NewRequest(http.MethodGet, "http://"+network.ServerIP.String()+"/metrics", nil))
+	return func(name string) int {
+		_, rest, _ := strings.Cut(page.Body.String(), "\nworldtick_"+name+" ")
 		text, _, _ := strings.Cut(rest, "\n")
 		value, err := strconv.ParseFloat(text, 64)
 		if err != nil {
-			m.audit.Broke(audit.Figures, "the metrics have no total of %s", name)
+			m.audit.Broke(audit.Figures, "the metrics have no %s", name)
 		}
 		return int(value)
 	}
+}
+
+// checkTotals holds the server's metrics to what passed. Call it when the server has stopped.
+func (m *Monitor) checkTotals() {
+	read := m.scrape()
 	within := func(name string, least, most int) {
-		if got := read(name); got < least || got > most {
+		if got := read(name + "_total"); got < least || got > most {
 			m.audit.Broke(audit.Figures, "the server counts %d for %s, and the run had from %d to %d", got, name, least, most)
 		}
 	}
@@ -58,5 +65,5 @@ func (m *Monitor) checkTotals(handler http.Handler) {
 	// What is written to a connection that has just failed is counted, and never leaves.
 	const unsent = 200
 	within("retransmissions", t.repairs, t.repairs+unsent*t.connections)
-	within("video_sent_bytes", t.arrivedBytes, 2*t.encodedBytes*t.connections+largestPacket*read("retransmissions"))
+	within("video_sent_bytes", t.arrivedBytes, 2*t.encodedBytes*t.connections+largestPacket*read("retransmissions_total"))
 }

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/media"
+	"github.com/worldtick/worldtick/internal/scenario"
 	"github.com/worldtick/worldtick/internal/sim/link"
 	"github.com/worldtick/worldtick/internal/sim/stack"
 )
@@ -30,7 +31,8 @@ type viewer struct {
 	// unsure is set if the messages that it expects may be those of an earlier connection.
 	unsure bool
 	// A quirky client is unlike a browser, and is held only to what a clean link must deliver.
-	quirky, hears bool
+	// One that is reportsOnly has the one quirk of sending no transport-wide feedback.
+	quirky, reportsOnly, hears bool
 	// The model's picture, and the bits a second that its sound may take.
 	pixels     int
 	fps, sound float64
@@ -61,7 +63,7 @@ func newViewer(m *Monitor, call *stack.Call) *viewer {
 	v := &viewer{
 		Monitor: m, name: call.Name, client: call.Client, link: call.Link, watching: call.Watch != 0, socket: call.WebSocket, dialedAt: m.loop.Now(),
 		pixels: info.Width * info.Height, fps: info.Rate.Float(), quirky: len(call.Quirks) > 0, hears: call.Sound && info.Audio.Rate > 0,
-		estimate: newEstimate(),
+		reportsOnly: slices.Equal(call.Quirks, scenario.Quirks{scenario.NoFeedback}), estimate: newEstimate(),
 	}
 	if info.Audio.Rate > 0 {
 		v.sound = soundBitrate
@@ -166,6 +168,7 @@ func (v *viewer) hangUp(noticeably bool) {
 	if v.endedAt == 0 {
 		v.endedAt, v.saidGoodbye = v.loop.Now(), noticeably && v.openedAt > 0
 		v.hungUpAt[v.client] = v.endedAt
+		v.leaveAudience()
 	}
 }
 
@@ -196,6 +199,7 @@ func (v *viewer) sweep() {
 	v.sweepSound(&p)
 	v.sweepEstimate(&p)
 	v.sweepOutage(&p)
+	v.sweepRepairs(&p)
 }
 
 // watchedPage tells a viewer what its page is told.

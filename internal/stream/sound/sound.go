@@ -48,8 +48,7 @@ type Encoder struct {
 	opus      *opusEncoder
 	resampler *resampler
 	// delay is the codec's, in ticks.
-	delay   int64
-	bitrate int
+	delay int64
 
 	// A run of unbroken sound began at origin, and has taken so many samples and made so many packets.
 	running                bool
@@ -74,10 +73,7 @@ func NewEncoder(format model.Audio, use Use) (*Encoder, error) {
 
 // LimitBitrate lowers the bits a second, as far as sound stays usable, or lifts an earlier limit.
 func (e *Encoder) LimitBitrate(limit int) {
-	if bitrate := min(max(limit, leastBitrate), fullBitrate*(1+e.format.Channels)); bitrate != e.bitrate {
-		e.bitrate = bitrate
-		e.opus.setBitrate(bitrate)
-	}
+	e.opus.setBitrate(min(max(limit, leastBitrate), fullBitrate*(1+e.format.Channels)))
 }
 
 // Write takes interleaved samples that begin at a time, and emits the packets
