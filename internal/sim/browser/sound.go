@@ -14,6 +14,9 @@ import (
 // catchUpEvery is how often a speaker drops the delay that no packet has needed.
 const catchUpEvery = time.Second
 
+// roundingTicks is how far a new sender report may move the sound, which is no gap.
+const roundingTicks = 4
+
 // speaker decodes Opus and plays it as early as the packets' arrivals allow. A
 // real browser keeps a margin on top, and its sound card adds more.
 type speaker struct {
@@ -34,7 +37,7 @@ func (s *speaker) play(arrived time.Duration, ticks uint32, packet []byte) (err 
 		s.at, s.caughtUp, gap = arrived, arrived, 0
 	} else if gap <= 0 {
 		return nil // its turn has passed
-	} else if ticks-s.ticks > sound.PacketTicks+1 {
+	} else if ticks-s.ticks > sound.PacketTicks+roundingTicks {
 		s.decoder.Reset()
 	}
 	s.ticks, s.at = ticks, max(s.at+gap, arrived)
