@@ -58,6 +58,8 @@ const (
 	WHEP Verb = "whep"
 	// Hello opens a WebSocket, sends Payload, Uploads and a heartbeat, and hangs up at the reply.
 	Hello Verb = "hello"
+	// TCP connects to the shared port, sends Payload, and waits for a reply or a hang-up.
+	TCP Verb = "tcp"
 	// Roam has the client's NAT give it another port or address.
 	Roam Verb = "roam"
 	// PLI asks for a keyframe.
@@ -103,6 +105,7 @@ var verbRules = []verbRule{
 	{Offer, []string{"body", "bytes"}, false},
 	{WHEP, []string{"body", "bytes"}, false},
 	{Hello, []string{"text", "bytes", "uploads"}, false},
+	{TCP, []string{"text"}, false},
 	{Roam, nil, false},
 	{PLI, nil, false},
 	{ChangeLink, linkChangeKeys(), true},
@@ -175,7 +178,7 @@ type Pad struct {
 	Stop         bool    `yaml:"stop"`
 }
 
-// Payload returns the bytes that Send, Offer, WHEP or Hello sends.
+// Payload returns the bytes that Send, Offer, WHEP, Hello or TCP sends.
 func (a *Action) Payload() []byte {
 	payload := []byte(a.Text + a.Body)
 	return append(payload, bytes.Repeat([]byte{' '}, max(a.Bytes-len(payload), 0))...)

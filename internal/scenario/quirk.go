@@ -6,7 +6,7 @@ import (
 	"github.com/worldtick/worldtick/internal/config/strictyaml"
 )
 
-// Quirk is one way in which a client differs from the page in Chromium, in full fidelity.
+// Quirk is one way in which a client differs from the page in Chromium.
 type Quirk string
 
 // The quirks.
@@ -24,13 +24,17 @@ const (
 	DTLSClient Quirk = "dtls_client"
 	// TwoChannels opens a second data channel, and says goodbye on it.
 	TwoChannels Quirk = "two_channels"
+	// HighIDs numbers its header extensions at the limit of RTP's one-byte form, and past it.
+	HighIDs Quirk = "high_ids"
+	// NoStep says nothing when its connection opens.
+	NoStep Quirk = "no_step"
 	// Lossless asks a WebSocket for frames with no codec.
 	Lossless Quirk = "lossless"
 )
 
 // Choices lists the quirks.
 func (Quirk) Choices() (names []string) {
-	for _, quirk := range []Quirk{NoRTX, NoNACK, NoFeedback, NoAudio, NoUDP, FIR, DTLSClient, TwoChannels, Lossless} {
+	for _, quirk := range []Quirk{NoRTX, NoNACK, NoFeedback, NoAudio, NoUDP, FIR, DTLSClient, TwoChannels, HighIDs, NoStep, Lossless} {
 		names = append(names, string(quirk))
 	}
 	return names

@@ -4,6 +4,7 @@
 package browser
 
 import (
+	"regexp"
 	"strings"
 	"time"
 
@@ -111,7 +112,10 @@ func (p *Peer) reported(report rtcp.ReceptionReport) {
 // openAnother says goodbye on a second channel, which the server must not take for the first.
 func (p *Peer) openAnother() {
 	if channel, err := p.connection.CreateDataChannel("another", nil); err == nil {
-		p.after(time.Second, func() { _ = channel.SendText(`{"type":"disconnect"}`) }) // the server has closed it
+		p.after(time.Second, func() {
+			p.Inspector.SecondChannel(channel.ReadyState() == webrtc.DataChannelStateOpen)
+			_ = channel.SendText(`{"type":"disconnect"}`) // it fails if the server has closed it
+		})
 	}
 }
 
@@ -182,6 +186,11 @@ func (p *Peer) readReports(receiver *webrtc.RTPReceiver, kind webrtc.RTPCodecTyp
 	}
 }
 
+var (
+	playoutExtension = regexp.MustCompile(`a=extmap:\d (.*playout-delay)`)
+	bitrateExtension = regexp.MustCompile(`a=extmap:\d (.*(transport-wide|abs-send-time))`)
+)
+
 // Offer calls ready on the loop with the offer, once it has all its candidates.
 func (p *Peer) Offer(ready func(sdp string)) error {
 	offer, err := p.connection.CreateOffer(nil)
@@ -194,6 +203,9 @@ func (p *Peer) Offer(ready func(sdp string)) error {
 				offer := p.connection.LocalDescription().SDP
 				if p.Quirks.Has(scenario.DTLSClient) {
 					offer = strings.ReplaceAll(offer, "a=setup:actpass", "a=setup:active")
+				}
+				if p.Quirks.Has(scenario.HighIDs) {
+					offer = bitrateExtension.ReplaceAllString(playoutExtension.ReplaceAllString(offer, "a=extmap:15 $1"), "a=extmap:14 $1")
 				}
 				ready(offer)
 			})

@@ -48,7 +48,7 @@ func (s *swarm) sdp(hasChannel bool) string {
 	}
 	for mid, kind := range kinds {
 		section := w.section(kind)
-		if mid > 0 && s.seldom() { // as Firefox writes with the policy max-bundle
+		if mid > 0 && w.fault != "rejected" && s.seldom() { // as Firefox writes with the policy max-bundle
 			section[0] = strings.Replace(section[0], " 9 ", " 0 ", 1)
 			section = append(section, "a=bundle-only")
 		}
@@ -113,6 +113,16 @@ func (w *sdpWriter) video() (formats, lines []string) {
 			lines = append(lines, fmt.Sprintf("a=extmap:%d %s", id+1, uri))
 		}
 	}
+	if w.seldom() {
+		for _, kind := range feedback {
+			lines = append(lines, "a=rtcp-fb:* "+kind)
+		}
+		feedback = nil
+	}
+	if w.seldom() { // No payload type is this large.
+		formats = []string{"224", "225"}
+		lines = append(lines, "a=rtpmap:224 H264/90000", "a=fmtp:224 packetization-mode=1;profile-level-id=42e01f", "a=rtpmap:225 rtx/90000", "a=fmtp:225 apt=127")
+	}
 	count := w.evenly(1, 4)
 	usable := w.evenly(0, count-1)
 	for i := range count {
@@ -147,6 +157,9 @@ func (w *sdpWriter) candidates() (lines []string) {
 	port := w.evenly(40000, 50000)
 	for i, address := range addresses {
 		lines = append(lines, fmt.Sprintf("a=candidate:%d 1 udp %d %s %d typ host", i+1, 2130706431-i, address, port))
+	}
+	if w.seldom() {
+		lines = append(lines, "a=candidate:0 1 udp")
 	}
 	if w.coin() {
 		lines = append(lines, "a=end-of-candidates")
@@ -184,4 +197,9 @@ func (s *swarm) rawHello() scenario.Action {
 		hello.Uploads = []int{cut, 0, first + second - cut + oneOf(s, 0, 0, -1, 1)}
 	}
 	return hello
+}
+
+// rawBytes is a connection that is silent, or whose first byte is at the border between ICE-TCP and HTTP.
+func (s *swarm) rawBytes() scenario.Action {
+	return scenario.Action{Do: scenario.TCP, Text: oneOf(s, "", "", "\x02\x00GET / HTTP/1.1\r\n\r\n", "\x03\x00GET / HTTP/1.1\r\n\r\n", "\x00\x02no")}
 }

@@ -49,6 +49,11 @@ func (s *swarm) reach() *scenario.Scenario {
 	for i := range 3 {
 		world.Clients = append(world.Clients, s.stranger(fmt.Sprint("stranger", i+1), &server.Network))
 	}
+	if s.seldom() {
+		crowd := s.visitor("crowd", &server.Network, scenario.Connect, time.Second)
+		crowd.Copies, crowd.MeanGap, crowd.Stay = 2, 500*ms, 300*ms
+		world.Clients = append(world.Clients, crowd)
+	}
 	for i := range 6 {
 		at := time.Duration(i) * 110 * ms
 		server.Script = append(server.Script, scenario.ServerAction{At: at, Do: scenario.Doctor, Network: new(s.patient())})
@@ -85,7 +90,9 @@ func (s *swarm) visitor(name string, n *scenario.Network, verb scenario.Verb, at
 	if !udp || tcp && s.seldom() {
 		client.Quirks = scenario.Quirks{scenario.NoUDP}
 	}
-	for _, quirk := range []scenario.Quirk{scenario.NoRTX, scenario.NoNACK, scenario.NoFeedback, scenario.NoAudio, scenario.FIR, scenario.DTLSClient, scenario.TwoChannels} {
+	for _, quirk := range []scenario.Quirk{
+		scenario.NoRTX, scenario.NoNACK, scenario.NoFeedback, scenario.NoAudio, scenario.FIR, scenario.DTLSClient, scenario.TwoChannels, scenario.HighIDs,
+	} {
 		if s.seldom() {
 			client.Quirks = append(client.Quirks, quirk)
 		}
@@ -97,6 +104,13 @@ func (s *swarm) visitor(name string, n *scenario.Network, verb scenario.Verb, at
 func (s *swarm) troubled(player scenario.Client, world *scenario.Scenario) scenario.Client {
 	add := func(action scenario.Action) { player.Script = append(player.Script, action) }
 	add(scenario.Action{At: s.span(time.Second, 2*time.Second), Do: scenario.PLI})
+	if s.seldom() { // Its first word comes after connect_timeout.
+		player.Quirks = append(player.Quirks, scenario.NoStep)
+		add(scenario.Action{At: 1800 * ms, Do: scenario.Tap, Key: "w"})
+	} else if player.Transport == scenario.WebSocket { // These only look like feedback, and are the session's to judge.
+		add(scenario.Action{At: time.Second, Do: scenario.Send, Text: oneOf(s, `{"type":"ack","seq":"1"}`, `{"type":"heartbeat","note":"keyframe"}`)})
+		add(scenario.Action{At: time.Second, Do: scenario.Send, Text: `{"type":"ack"}`, Bytes: 129})
+	}
 	usesUDP := player.Transport == scenario.WebRTC && !player.Quirks.Has(scenario.NoUDP)
 	switch {
 	case usesUDP && s.coin():
@@ -114,6 +128,9 @@ func (s *swarm) troubled(player scenario.Client, world *scenario.Scenario) scena
 func (s *swarm) cutOff(n *scenario.Network) scenario.Client {
 	const at = 500 * ms
 	client := s.visitor("unlucky", n, scenario.Connect, at)
+	if n.Listening().Addr().IsLoopback() && len(n.Machine()) > 0 && len(n.ICEServers) == 0 && s.coin() { // through a proxy, on another machine
+		client.Host, client.Transport, client.Quirks = n.Machine()[0].String(), scenario.WebRTC, nil
+	}
 	var change scenario.LinkChange
 	*oneOf(s, &change.Up, &change.Down) = &scenario.OneWay{Loss: new(scenario.Percent(100))}
 	client.Script = append(client.Script, scenario.Action{At: at + s.span(21*ms, 240*ms), Do: scenario.ChangeLink, LinkChange: change})
@@ -127,8 +144,8 @@ func (s *swarm) stranger(name string, n *scenario.Network) scenario.Client {
 	if machine := n.Machine(); len(machine) > 0 && s.seldom() {
 		client.Host = netip.AddrPortFrom(oneOf(s, machine...), max(n.Listening().Port(), 80)).String()
 	}
-	for range 5 {
-		action := oneOf(s, (*swarm).rawOffer, (*swarm).rawOffer, (*swarm).rawWHEP, (*swarm).rawHello, (*swarm).rawHello)(s)
+	for range 6 {
+		action := oneOf(s, (*swarm).rawOffer, (*swarm).rawOffer, (*swarm).rawWHEP, (*swarm).rawHello, (*swarm).rawHello, (*swarm).rawBytes)(s)
 		action.At = s.span(600*ms, 3500*ms)
 		client.Script = append(client.Script, action)
 	}

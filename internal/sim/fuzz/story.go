@@ -127,6 +127,12 @@ func (s *swarm) link(fidelity scenario.Fidelity) scenario.Link {
 	if s.on[lossyLinks] {
 		share := func() scenario.Percent { return scenario.Percent(oneOf(s, 0, s.evenly(1, 5), s.between(1, 20))) }
 		link.Loss, link.Reorder, link.Duplicate = share(), share(), share()
+		if s.seldom() {
+			link.Burst = s.span(10*ms, 300*ms)
+		}
+	}
+	if s.on[slowLinks] && s.seldom() {
+		link.Up = scenario.OneWay{Delay: new(s.span(0, 200*ms)), Rate: new(scenario.Bitrate(1000 * s.evenly(200, 2000)))}
 	}
 	return link
 }
@@ -199,7 +205,7 @@ func (s *story) blackout() {
 
 func (s *story) changeLink() {
 	link := s.link(s.world.Fidelity)
-	change := scenario.OneWay{Delay: &link.Delay, Jitter: &link.Jitter, Loss: &link.Loss, Rate: &link.Rate, Reorder: &link.Reorder}
+	change := scenario.OneWay{Delay: &link.Delay, Jitter: &link.Jitter, Loss: &link.Loss, Rate: &link.Rate, Reorder: &link.Reorder, Burst: &link.Burst}
 	s.add(scenario.Action{Do: scenario.ChangeLink, LinkChange: scenario.LinkChange{OneWay: change}})
 }
 

@@ -40,6 +40,8 @@ type Inspector struct {
 	// answers are by session, and peers counts each client's WebRTC connections.
 	answers map[int][]answered
 	peers   map[int]int
+	// udpClients have the names of those that do not use ICE-TCP.
+	udpClients map[int]string
 	// named are the addresses in offers that the server may send to.
 	named map[netip.AddrPort]bool
 	// neverConnect counts the answered offers that are sure to fail, and failures the log's lines about any.
@@ -56,7 +58,7 @@ type answered struct {
 func New(l *loop.Loop, auditor *audit.Auditor, s *scenario.Scenario, n *network.Network) *Inspector {
 	return &Inspector{
 		loop: l, audit: auditor, on: s.Checks.Floors, network: n, machine: newMachine(&s.Server.Network), messageBytes: s.Server.MaxMessageBytes,
-		answers: map[int][]answered{}, peers: map[int]int{}, named: map[netip.AddrPort]bool{},
+		answers: map[int][]answered{}, peers: map[int]int{}, udpClients: map[int]string{}, named: map[netip.AddrPort]bool{},
 	}
 }
 
@@ -122,6 +124,9 @@ func (i *Inspector) Finish() {
 	i.require(i.failures >= min(i.neverConnect, first) && i.failures <= first+1+int(i.loop.Now()/time.Minute), Diagnosis,
 		"at least %d clients did not connect, and the log has %d warnings; it should have the first ten, and then one a minute", i.neverConnect, i.failures)
 	i.requireClosed(i.network, "the server")
+	for client, name := range i.udpClients {
+		i.require(!i.machine.forItself() || i.network.Answered(client, "stun-response") == 0, Routes, "a server for its own machine answered %s by UDP", name)
+	}
 	for _, address := range i.network.Strangers() {
 		isServer := slices.ContainsFunc(i.machine.ICEServers, func(url string) bool { return strings.Contains(url, address.Addr().String()) })
 		i.require(i.machine.usesServers() && (isServer || i.named[address]), Routes, "the server sent a packet to %v, which never asked", address)

@@ -57,10 +57,12 @@ type arrival struct {
 }
 
 // NewPeer starts to follow a client's WebRTC connection.
-func (i *Inspector) NewPeer(client int, name string, over *link.Link, spectator bool, figures func() (stream.LinkStats, bool)) *Peer {
+func (i *Inspector) NewPeer(client int, name string, over *link.Link, spectator, overTCP bool, figures func() (stream.LinkStats, bool)) *Peer {
 	i.mu.Lock()
 	defer i.mu.Unlock()
-	i.peers[client]++
+	if i.peers[client]++; !overTCP {
+		i.udpClients[client] = name
+	}
 	return &Peer{
 		Inspector: i, name: name, link: over, spectator: spectator, figures: figures, dialedAt: i.loop.Now(),
 		tracks: map[uint32]*track{}, reports: make([]rtcp.ReceptionReport, 1),
@@ -71,7 +73,12 @@ func (i *Inspector) NewPeer(client int, name string, over *link.Link, spectator 
 func (p *Peer) Agreed(answer string) {
 	d := readSDP(answer)
 	if index := d.find("video"); index >= 0 {
-		id := func(name string) uint8 { return uint8(number(d.sections[index].extension(name))) }
+		id := func(name string) uint8 {
+			if id := number(d.sections[index].extension(name)); id <= 14 { // RFC 8285's one-byte form has no others
+				return uint8(id)
+			}
+			return 0
+		}
 		p.transport, p.sendTime, p.playout = id(transportSequence), id(sendTime), id(playoutDelay)
 	}
 	for _, value := range d.everywhere("a=ssrc:") {
@@ -193,6 +200,11 @@ func (p *Peer) Reported(report rtcp.ReceptionReport) {
 		agrees := func(r rtcp.ReceptionReport) bool {
 			return stats.Loss == float64(r.FractionLost)/256 && (stats.Jitter-time.Duration(r.Jitter)*time.Second/90_000).Abs() < time.Microsecond
 		}
+		down, changedDown := p.link.Steady(link.Down)
+		up, changedUp := p.link.Steady(link.Up)
+		if least := down.Delay + up.Delay; max(changedDown, changedUp) <= p.dialedAt && stats.RTT != 0 && (stats.RTT < least-time.Millisecond || stats.RTT > p.loop.Now()-p.dialedAt) {
+			p.fail(Wire, "has a round trip of at least %v, and the server says %v", least, stats.RTT)
+		}
 		recent := p.reports
 		if p.isClean(link.Up) && p.loop.Now() > p.reportedAt+8*overtaking {
 			recent = recent[len(recent)-1:]
@@ -202,4 +214,11 @@ func (p *Peer) Reported(report rtcp.ReceptionReport) {
 		}
 	}
 	p.reports, p.reportedAt = append(p.reports, report), p.loop.Now()
+}
+
+// SecondChannel takes whether a second data channel is still open, a second after it was made.
+func (p *Peer) SecondChannel(open bool) {
+	if down, _ := p.link.Steady(link.Down); open && p.isClean(link.Up) && p.isClean(link.Down) && down.Delay < overtaking {
+		p.fail(Wire, "opened a second data channel, and the server has not closed it")
+	}
 }

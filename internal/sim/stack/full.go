@@ -14,6 +14,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
@@ -40,6 +41,8 @@ type full struct {
 	// port is nil unless HTTP shares one with media, and web then serves it.
 	port *network.Listener
 	web  *http.Server
+	// stoppingSince is 0 until the server is told to stop.
+	stoppingSince atomic.Int64
 	// hosts are by client, and so are dials, which counts its connections.
 	hosts   map[int]network.Host
 	dials   map[int]int
@@ -102,6 +105,7 @@ func (s *full) share(host network.Host) (err error) {
 }
 
 func (s *full) Run(ctx context.Context) error {
+	context.AfterFunc(ctx, func() { s.stoppingSince.Store(int64(s.loop.Now())) })
 	if s.web != nil {
 		defer s.web.Close()
 	}
@@ -204,7 +208,7 @@ func (s *full) Dial(call Call) (Line, error) {
 	if overTCP {
 		host = host.WithTunnel(call.Lane, func() (net.Conn, error) { return s.port.Dial(call.address(), arrivesAt) })
 	}
-	inspector := s.inspector.NewPeer(call.Client, call.Name, call.Link, call.Watch != 0, func() (stream.LinkStats, bool) {
+	inspector := s.inspector.NewPeer(call.Client, call.Name, call.Link, call.Watch != 0, overTCP, func() (stream.LinkStats, bool) {
 		stats, known := s.Link(session)
 		return stats, known && s.dials[call.Client] == dial
 	})

@@ -2,6 +2,7 @@ package stack
 
 import (
 	"context"
+	"io"
 	"net/http"
 	"net/url"
 	"time"
@@ -12,16 +13,44 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/link"
 )
 
-// helloPatience is longer than the server waits for a hello.
-const helloPatience = 13 * time.Second
+// patience is longer than the server waits for a hello, or for a first byte.
+const patience = 13 * time.Second
 
 func (s *full) Knock(caller Caller, action *scenario.Action, answered func(Answer)) {
-	if action.Do == scenario.Hello {
+	switch action.Do {
+	case scenario.Hello:
 		s.sayHello(&caller, action.Payload(), action.Uploads, answered)
+	case scenario.TCP:
+		s.sendBytes(&caller, action.Payload())
+	default:
+		s.watchAndDelete(caller, string(action.Payload()), answered)
+	}
+}
+
+// sendBytes does nothing on a server with no shared port.
+func (s *full) sendBytes(caller *Caller, data []byte) {
+	if s.port == nil {
 		return
 	}
+	exchange(caller, func() func() {
+		way := s.wayOf(caller)
+		if conn, err := s.port.Dial(caller.address(), way.tcp(way.host)); err == nil {
+			defer conn.Close()
+			if len(data) > 0 {
+				go func() { _, _ = conn.Write(data) }() // the server may hang up first
+			}
+			began, reply := time.Now(), make([]byte, len("HTTP/"))
+			_ = conn.SetReadDeadline(began.Add(patience))
+			size, _ := io.ReadFull(conn, reply)
+			s.inspector.Sorted(data, string(reply[:size]), time.Since(began), time.Duration(s.stoppingSince.Load()))
+		}
+		return func() {}
+	})
+}
+
+func (s *full) watchAndDelete(caller Caller, offer string, answered func(Answer)) {
 	exchange(&caller, func() func() {
-		answer, r, seat := s.watch(&caller, "/whep", string(action.Payload()), true)
+		answer, r, seat := s.watch(&caller, "/whep", offer, true)
 		if location, err := url.Parse(r.header.Get("Location")); err == nil && answer.Refusal == "" {
 			s.loop.Park(caller.Lane + 2)
 			remove := func() int {
@@ -38,7 +67,7 @@ func (s *full) sayHello(caller *Caller, hello []byte, uploads []int, answered fu
 	near, far := s.network.Connect(caller.Client, caller.Link, caller.Lane+2)
 	inspector, began := s.inspector.NewSocket(caller.Name, hello, uploads), s.loop.Now()
 	onLoop := func(do func()) { s.loop.After(0, caller.Lane+4, do) }
-	s.loop.After(helloPatience, caller.Lane+5, func() { _ = near.Close() })
+	s.loop.After(patience, caller.Lane+5, func() { _ = near.Close() })
 	go func() {
 		defer near.Close()
 		ctx, client := context.Background(), &http.Client{Transport: upgrader{s, *caller, near, far}}

@@ -36,7 +36,7 @@ type Stack interface {
 
 // Transports is what only full fidelity has. In core it does nothing.
 type Transports interface {
-	// Knock carries out a script's whep or hello.
+	// Knock carries out a script's whep, hello or tcp.
 	Knock(caller Caller, action *scenario.Action, answered func(Answer))
 	// Roam moves a client's UDP to another port or address.
 	Roam(client int)

@@ -99,7 +99,9 @@ func (c *connection) Opened() {
 		c.admit()
 	}
 	if !c.watching {
-		c.send(stepMessage)
+		if !c.call.Quirks.Has(scenario.NoStep) {
+			c.send(stepMessage)
+		}
 		c.Loop.After(heartbeatInterval, c.lane, c.heartbeat)
 	}
 }

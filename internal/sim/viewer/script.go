@@ -46,7 +46,7 @@ func (c *Client) perform(action *scenario.Action) {
 		c.dial(stack.Call{Watch: c.sessionOf(action.Of)}, false)
 	case scenario.Offer:
 		c.Stack.Post(c.newCaller(), action.Payload(), c.noteAnswer)
-	case scenario.WHEP, scenario.Hello:
+	case scenario.WHEP, scenario.Hello, scenario.TCP:
 		c.Stack.Knock(c.newCaller(), action, c.noteAnswer)
 	case scenario.Roam:
 		c.Stack.Roam(c.index)
@@ -128,7 +128,7 @@ func (c *Client) obstacle(action *scenario.Action) string {
 	switch action.Do {
 	case scenario.Reload, scenario.Rejoin, scenario.Abandon, scenario.Offer, scenario.ChangeLink:
 		return ""
-	case scenario.WHEP, scenario.Hello, scenario.Roam:
+	case scenario.WHEP, scenario.Hello, scenario.TCP, scenario.Roam:
 		if c.Fidelity == scenario.Core {
 			return "it needs full fidelity"
 		}
@@ -211,7 +211,7 @@ func describe(action *scenario.Action) string {
 	switch action.Do {
 	case scenario.KeyDown, scenario.KeyUp:
 		return verb + " " + trace.Word(action.Key)
-	case scenario.Send, scenario.Offer, scenario.WHEP:
+	case scenario.Send, scenario.Offer, scenario.WHEP, scenario.TCP:
 		return verb + " " + trace.Quote(string(action.Payload()))
 	}
 	// The rest read well as the file has them, less the time and the verb.

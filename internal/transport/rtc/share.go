@@ -110,9 +110,14 @@ func (s *splitter) sort(conn net.Conn) {
 		s.inUse.Add(1)
 		n := s.serial.Add(1)
 		remote := netip.AddrPortFrom(netip.AddrFrom4([4]byte{198, 18, byte(n >> 16), byte(n >> 8)}), 1024+uint16(byte(n)))
+		// pion's Close would wait for one that has not finished its first packet.
+		forget := context.AfterFunc(s.media.open, func() { conn.Close() })
 		s.media.deliver(&mediaConn{
 			peekedConn: peekedConn{conn, first}, local: s.media.Addr(), remote: net.TCPAddrFromAddrPort(remote),
-			release: sync.OnceFunc(func() { s.inUse.Add(-1) }),
+			release: sync.OnceFunc(func() {
+				forget()
+				s.inUse.Add(-1)
+			}),
 		}, nil)
 	}
 }

@@ -43,7 +43,7 @@ func (l *link) bind(c webrtc.TrackLocalContext) {
 	w.writer, w.ssrc, w.rtxSSRC = c.WriteStream(), uint32(c.SSRC()), uint32(c.SSRCRetransmission())
 	for _, extension := range c.HeaderExtensions() {
 		// The one-byte form has room for these ids only.
-		if extension.ID < 1 || extension.ID > 14 {
+		if extension.ID > 14 {
 			continue
 		}
 		switch extension.URI {
