@@ -3,6 +3,7 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -16,8 +17,8 @@ import (
 	"github.com/worldtick/worldtick/internal/testkit/mutants/mutant"
 )
 
-// grace is how long the fuzzer may pass its limit, which it does to tell a hang from a slow run.
-const grace = 90 * time.Second
+// grace is for the runs that are under way when the fuzzer's time is up. What they find after that does not count.
+const grace = 30 * time.Second
 
 // lab runs the fuzzer and the tests on the rewritten build.
 type lab struct {
@@ -46,7 +47,7 @@ func (l *lab) run(ctx context.Context, limit time.Duration, log, setting string,
 	}
 	defer syscall.Kill(-child.Process.Pid, syscall.SIGKILL) //nolint:errcheck // the group is usually gone
 	if err := child.Wait(); err != nil {
-		return fmt.Errorf("%w; see %s", err, output.Name())
+		return fmt.Errorf("%w; see %s", cmp.Or(ctx.Err(), err), output.Name())
 	}
 	return nil
 }
@@ -78,11 +79,12 @@ func (l *lab) fuzzCommand(out string) []string {
 func (l *lab) fuzz(ctx context.Context, s *site) string {
 	name := fmt.Sprintf("%d-fuzz", s.number)
 	out := filepath.Join(l.folder, name)
-	if l.run(ctx, l.limit+grace, name, switchedOn(s.number), append(l.fuzzCommand(out), "--fail-fast")...) == nil {
-		return ""
-	}
+	err := l.run(ctx, l.limit, name, switchedOn(s.number), append(l.fuzzCommand(out), "--fail-fast")...)
 	finds, _ := filepath.Glob(filepath.Join(out, "*.yaml"))
 	if len(finds) == 0 {
+		if err == nil || errors.Is(err, context.DeadlineExceeded) {
+			return ""
+		}
 		return "the server does not start" // the same command passed with no mutant
 	}
 	if l.run(ctx, grace, name+"-sound", switchedOn(0), l.simulator(), "run", finds[0], "--reruns", "3") != nil {
