@@ -60,7 +60,7 @@ func NewPipeline(spec Spec, options Options) (*Pipeline, error) {
 // Restart begins a new rollout, which may have its own prompts and camera.
 // The converters and the camera start afresh. Held keys, controls, the live
 // prompt and buffered events stay, and so does the active text event if the
-// new catalogue has it.
+// new catalogue has it. A buffered one that it lacks becomes a clear.
 func (p *Pipeline) Restart(spec Spec) error {
 	spec = p.spec.Tailored(spec)
 	if err := spec.Validate(); err != nil {
@@ -68,6 +68,11 @@ func (p *Pipeline) Restart(spec Spec) error {
 	}
 	p.spec, p.checkpoint = &spec, nil
 	p.latest.event = spec.textEvent(p.latest.event).ID
+	for i, event := range p.buffer.events {
+		if event.Kind == Text {
+			p.buffer.events[i].Text = spec.textEvent(event.Text).ID
+		}
+	}
 	p.sampler.restart(p.spec, p.options)
 	return p.sampler.err
 }

@@ -146,6 +146,6 @@ func (o *Options) checkSteps(c *checker) {
 		c.duration(key+".stall", fault.Stall)
 		c.require(!fault.Fatal || fault.Error != "", key+".fatal", "needs an error to go with it")
 		c.require(!fault.Stuck || fault.Stall > 0 && fault.In == "", key+".stuck", "needs a stall in a step to go with it")
-		c.require(fault != Fault{Step: fault.Step, In: fault.In}, key, "does nothing; give it an error, a panic, a stall, empty or garbled")
+		c.require(fault != Fault{Step: fault.Step, In: fault.In}, key, "does nothing; give it an error, a panic, a stall, returns, empty or garbled")
 	}
 }

@@ -28,7 +28,7 @@ type Calls struct {
 type Fault struct {
 	Step int `yaml:"step"`
 	// In is the call that goes wrong, if not the step's own.
-	In Call `yaml:"in" choices:"step,after,rewind,remake,start"`
+	In Call `yaml:"in" choices:"step,after,rewind,remake,flush,start"`
 	// Error fails the step, for good if Fatal is set.
 	Error string `yaml:"error"`
 	Fatal bool   `yaml:"fatal"`
@@ -41,6 +41,8 @@ type Fault struct {
 	Empty bool `yaml:"empty"`
 	// Garbled makes it hand over a tensor that is not video.
 	Garbled bool `yaml:"garbled"`
+	// Returns gives the step's chunks a flaw.
+	Returns Flaw `yaml:"returns" choices:"wide_frames,tall_frames,many_frames,nan_pixels,short_sound,long_sound,wild_sound,bad_fields,brief_memory"`
 }
 
 // Call is one of those that a Fault can spoil.
@@ -53,6 +55,8 @@ const (
 	// Rewind undoes the step, and Remake makes it again.
 	Rewind Call = "rewind"
 	Remake Call = "remake"
+	// Flush is the last one, whatever the Fault.Step.
+	Flush Call = "flush"
 	// Start is that of the generation that Fault.Step names.
 	Start Call = "start"
 )
@@ -88,6 +92,8 @@ func mergeFaults(faults []Fault) map[occasion]Fault {
 		when := occasion{fault.Step, fault.In}
 		if when.call == "step" {
 			when.call = ""
+		} else if when.call == Flush {
+			when.step = 0
 		}
 		earlier := merged[when]
 		merged[when] = Fault{
@@ -98,6 +104,7 @@ func mergeFaults(faults []Fault) map[occasion]Fault {
 			Stuck:   earlier.Stuck || fault.Stuck,
 			Empty:   earlier.Empty || fault.Empty,
 			Garbled: earlier.Garbled || fault.Garbled,
+			Returns: cmp.Or(earlier.Returns, fault.Returns),
 		}
 	}
 	return merged

@@ -7,7 +7,6 @@ import (
 
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/model"
-	"github.com/worldtick/worldtick/core/tensor"
 	"github.com/worldtick/worldtick/internal/host"
 )
 
@@ -23,6 +22,8 @@ type rollout struct {
 	// latest is the latest step's index, and next the Call that the coming one is.
 	latest int
 	next   Call
+	// brief is the memory of chunks that are valid only until the next call.
+	brief [][]byte
 }
 
 // turn is one step under way.
@@ -61,7 +62,7 @@ func (t *turn) paceEarlyFrames(ctx context.Context, began time.Time, took time.D
 			release(&chunk)
 			return err
 		}
-		return emit(t.garble(chunk))
+		return emit(t.spoil(chunk))
 	}
 }
 
@@ -126,28 +127,34 @@ func (t *turn) finish(chunk model.Chunk, err, cut error) (model.Chunk, error) {
 		release(&chunk)
 		return model.Chunk{Fields: chunk.Fields, Stages: chunk.Stages}, nil
 	}
-	return t.garble(chunk), nil
-}
-
-func (t *turn) garble(chunk model.Chunk) model.Chunk {
-	if t.fault.Garbled {
-		chunk.Frames, chunk.Tensor = nil, tensor.Tensor{DType: tensor.Uint8, Shape: []int{1}, Data: []byte{0}}
-	}
-	return chunk
+	return t.spoil(chunk), nil
 }
 
 func (r *rollout) AfterFrames(ctx context.Context) error {
-	return r.call(ctx, After, r.model.calls.AfterTime, r.Hooks.AfterFrames)
+	for _, data := range r.brief {
+		clear(data)
+	}
+	r.brief = nil
+	return r.call(ctx, occasion{r.latest, After}, r.model.calls.AfterTime, r.Hooks.AfterFrames)
+}
+
+func (r *rollout) Flush(ctx context.Context) (model.Chunk, error) {
+	if _, spoiled := r.model.faults[occasion{0, Flush}]; spoiled {
+		if err := r.call(ctx, occasion{0, Flush}, 0, func(context.Context) error { return nil }); err != nil {
+			return model.Chunk{}, err
+		}
+	}
+	return r.Hooks.Flush(ctx)
 }
 
 func (r *rollout) Rewind(ctx context.Context) error {
 	r.next = Remake
-	return r.call(ctx, Rewind, 0, r.Hooks.Rewind)
+	return r.call(ctx, occasion{r.latest, Rewind}, 0, r.Hooks.Rewind)
 }
 
-// call makes one of the calls that belong to the latest step.
-func (r *rollout) call(ctx context.Context, which Call, takes time.Duration, inner func(context.Context) error) error {
-	fault := r.model.faults[occasion{r.latest, which}]
+// call makes one of the calls that follow a step.
+func (r *rollout) call(ctx context.Context, when occasion, takes time.Duration, inner func(context.Context) error) error {
+	fault := r.model.faults[when]
 	deadline := r.model.clock.Now().Add(takes + fault.Stall)
 	if err := inner(ctx); err != nil {
 		return err

@@ -12,7 +12,6 @@ import (
 	"github.com/worldtick/worldtick/core/media"
 	"github.com/worldtick/worldtick/core/session"
 	"github.com/worldtick/worldtick/core/timeline"
-	"github.com/worldtick/worldtick/internal/models/pattern"
 )
 
 const (
@@ -24,7 +23,8 @@ const (
 // drawn is a frame that the model handed over.
 type drawn struct {
 	Drawing
-	at time.Duration
+	sound earful
+	at    time.Duration
 	// It is this frame of that making of that step.
 	step, remade, index int
 }
@@ -67,6 +67,7 @@ type frameLedger struct {
 
 type played struct {
 	Drawing
+	sound  earful
 	at     time.Duration
 	rtp    uint32
 	number int64
@@ -114,7 +115,7 @@ func (b *book) play(note *session.Note) {
 	for len(ledger.played) > 0 && ledger.played[0].at < now-keepFrames {
 		ledger.played = ledger.played[1:]
 	}
-	ledger.played = append(ledger.played, played{frame.Drawing, now, note.RTP, note.Number, ledger.seq})
+	ledger.played = append(ledger.played, played{frame.Drawing, frame.sound, now, note.RTP, note.Number, ledger.seq})
 	ledger.count++
 }
 
@@ -190,15 +191,8 @@ func (a *Auditor) Hear(sessionID int, rtp uint32, samples []float32) {
 	if share := float64(format.Rate) / a.info.Rate.Float(); math.Abs(float64(len(samples))/float64(format.Channels)-share) >= 1 {
 		b.broke(Sound, "gave a frame %d samples in %d channels, and its share is %.1f in each", len(samples), format.Channels, share)
 	}
-	frame := b.frames.at(rtp)
-	if !b.workers[0].isPattern() || frame == nil {
-		return
-	}
-	// The pattern's beep fills its frame, give or take a sample at each end.
-	const edge, probe = 4, 8
-	sounds := func(sample float32) bool { return max(sample, -sample) > pattern.HumLevel*1.01 }
-	if len(samples) > 2*(edge+probe) &&
-		(slices.ContainsFunc(samples[edge:][:probe], sounds) != frame.beeps() || slices.ContainsFunc(samples[len(samples)-edge-probe:][:probe], sounds) != frame.beeps()) {
-		b.broke(Sound, "played frame %d with the sound of another", frame.number)
+	heard := earfulOf(len(samples), func(i int) float32 { return samples[i] })
+	if frame := b.frames.at(rtp); frame != nil && heard != frame.sound {
+		b.broke(Sound, "played frame %d with samples such as %v, and the model's sound for it has %v", frame.number, heard, frame.sound)
 	}
 }

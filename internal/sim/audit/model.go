@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"context"
 	"math"
 	"runtime/debug"
@@ -30,6 +31,7 @@ type worker struct {
 	warmUp                         *warmUp
 	warmed                         bool
 	slowWarnings, slowWarningsOwed int
+	nanWarning                     warning
 
 	turn turn
 	// served is the most that any session had been served when its turn began.
@@ -112,6 +114,7 @@ func (w *worker) Load(ctx context.Context) error {
 		}
 		w.checkSlowWarnings()
 		w.slowWarnings, w.slowWarningsOwed, w.warmed = 0, 0, false
+		w.nanWarning = warning{}
 	})
 	err := w.Model.Load(ctx)
 	w.auditor.locked(func() { w.loaded, w.loadedAt = err == nil, w.auditor.loop.Now() })
@@ -195,7 +198,11 @@ func (w *worker) StepBatch(ctx context.Context, rollouts []model.Rollout, steps 
 	})
 	results := host.StepBatch(ctx, w.Model, inner, watched)
 	for i, r := range turn {
-		if a.locked(func() { r.endStep(results[i].Err) }); results[i].Err == nil {
+		a.locked(func() {
+			r.endStep(results[i].Err)
+			r.step.blame, r.step.stages = cmp.Or(r.step.blame, blameFor(i, results)), slices.Clone(results[i].Chunk.Stages)
+		})
+		if results[i].Err == nil {
 			results[i].Chunk = r.handOver(results[i].Chunk)
 		}
 	}

@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"log/slog"
 	"maps"
 	"math"
 	"time"
@@ -48,6 +49,12 @@ func (b *book) checkPerfLog(note *session.Note) {
 		}
 		if due {
 			p.want["wait_ms"], p.want["gen_ms"], p.want["queue_depth"] = ms(note.Waited), ms(note.Took), float64(note.QueueDepth)
+			for _, stage := range note.Stages {
+				p.want["stage."+stage.Name+"_ms"] = ms(stage.Took)
+			}
+			for name, value := range note.Fields {
+				addFigure(p.want, "model."+name, slog.AnyValue(value))
+			}
 		}
 		if due && p.firstInput != math.MinInt64 {
 			p.want["control_latency_ms"] = ms(note.At - p.firstInput)

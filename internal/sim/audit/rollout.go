@@ -34,6 +34,9 @@ type rollout struct {
 	// remade are the latest making's frames that an earlier one has made too, and most counts the step's others.
 	unplayed, remade []drawn
 	most             int
+	// soundBefore is sound as the latest step found it.
+	sound, soundBefore soundLedger
+	replayer           *input.Pipeline
 }
 
 type announcement struct {
@@ -49,7 +52,11 @@ type making struct {
 	waited       time.Duration
 	began, ended time.Duration
 	// lead is how long before its first frame's slot it had to be asked for, for none to be late.
-	lead time.Duration
+	lead   time.Duration
+	blame  blame
+	stages []model.Stage
+	// hasNaN and hasBadField are set if the script says so of a chunk.
+	hasNaN, hasBadField bool
 }
 
 func (r *rollout) Next() (int, bool) {
@@ -73,7 +80,10 @@ func (r *rollout) Next() (int, bool) {
 
 func (r *rollout) Tailor(declared input.Spec) input.Spec {
 	wanted := r.Hooks.Tailor(declared)
-	r.book.locked(func() { r.book.spec.Tailor(wanted) })
+	r.book.locked(func() {
+		r.book.spec.Tailor(wanted)
+		r.beginReplay(wanted)
+	})
 	return wanted
 }
 
@@ -103,7 +113,8 @@ func (r *rollout) beginStep(step *model.Step) {
 	if r.remade = r.remade[:0]; !r.rewound {
 		r.most = 0
 	}
-	r.announced, r.rewound = nil, false
+	r.replay(step)
+	r.announced, r.rewound, r.soundBefore = nil, false, r.sound
 	r.failures++ // until it returns, since it may panic
 	b.failures++
 }
@@ -111,6 +122,9 @@ func (r *rollout) beginStep(step *model.Step) {
 func (r *rollout) endStep(err error) {
 	r.step.ended = r.book.loop.Now()
 	if r.fails(err) {
+		if r.replayer != nil {
+			r.replayer.StepFailed()
+		}
 		return
 	}
 	r.book.failures--
@@ -132,18 +146,24 @@ func (r *rollout) fails(err error) bool {
 // handOver books a chunk's frames, and watches for its release.
 func (r *rollout) handOver(chunk model.Chunk) model.Chunk {
 	a := r.book.Auditor
-	drawings, now := r.worker.oracle.Drawings(&chunk), a.loop.Now()
+	var drawings []Drawing
+	breach, now := r.breachIn(&chunk), a.loop.Now()
+	if breach == "" {
+		drawings = r.worker.oracle.Drawings(&chunk)
+	}
 	a.locked(func() {
-		if len(chunk.Tensor.Shape) == 1 { // which is no video
-			r.ruined, drawings = true, nil
+		if breach != "" {
+			r.ruined, r.step.blame = true, blame{words: breach, unsure: true}
 			r.book.failures++
 		}
+		r.noteFlaws(&chunk)
 		if step := &r.step; len(drawings) > 0 && !r.complete {
 			step.lead = max(step.lead, now-step.began+step.waited-a.info.Rate.Duration(int64(step.frames)))
 		}
 		r.unplayed = slices.Grow(r.unplayed, len(drawings))
-		for _, drawing := range drawings {
-			r.add(drawn{drawing, now, r.step.index, r.step.remade, r.step.frames})
+		sounds := r.sound.share(&r.worker.declared, chunk.Audio, len(drawings))
+		for i, drawing := range drawings {
+			r.add(drawn{drawing, sounds[i], now, r.step.index, r.step.remade, r.step.frames})
 			r.step.frames++
 		}
 	})
@@ -188,7 +208,7 @@ func (r *rollout) Rewind(ctx context.Context) error {
 		if r.rewound || r.failures > 0 {
 			r.book.broke(NoStepAfterEnd, "rewound twice, or rewound a step that had failed")
 		}
-		r.rewound, r.rewoundAt = true, r.book.loop.Now()
+		r.rewound, r.rewoundAt, r.sound = true, r.book.loop.Now(), r.soundBefore
 		r.book.count("rewinds", 1)
 		r.worker.beginTurn(r.book)
 	})

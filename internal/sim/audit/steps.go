@@ -46,6 +46,7 @@ func (b *book) enterStep(note *session.Note) {
 		b.sheet.Peak("queue_peak", float64(note.QueueDepth), b.loop.Now())
 	case session.StepFailed:
 		b.count("step_errors", 1)
+		b.checkBlame(note)
 	}
 }
 
@@ -81,6 +82,7 @@ func (b *book) checkReport(note *session.Note) {
 		return
 	}
 	step := &r.step
+	b.checkStages(note, step.stages)
 	if note.Took != step.ended-step.began || note.Waited != step.waited || note.Frames > step.frames {
 		b.broke(Windows, "says that step %d waited %v, took %v and made %d frames; it was %v, %v and %d",
 			note.Step, note.Waited, note.Took, note.Frames, step.waited, step.ended-step.began, step.frames)

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/internal/models/pattern"
+	"github.com/worldtick/worldtick/internal/models/scripted"
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
@@ -60,7 +61,7 @@ func forecastOf(world *scenario.Scenario) forecast {
 			fault = o.Faults[i]
 		}
 		f.attempts, f.stalled = f.attempts+1, f.stalled+fault.Stall
-		deadly := fault.Fatal || fault.Garbled || fault.Panic != "" || fault.Stall > world.Server.StepTimeout
+		deadly := fault.Fatal || breaksContract(o, &fault) || fault.Panic != "" || fault.Stall > world.Server.StepTimeout
 		if !deadly && fault.Error == "" {
 			f.addChunk(o, fault.Empty)
 			failures = 0
@@ -72,6 +73,11 @@ func forecastOf(world *scenario.Scenario) forecast {
 			return f
 		}
 	}
+}
+
+func breaksContract(o *pattern.Options, fault *pattern.Fault) bool {
+	return fault.Garbled || fault.Returns == scripted.LongSound && o.Audio == nil ||
+		slices.Contains([]scripted.Flaw{scripted.WideFrames, scripted.TallFrames, scripted.ManyFrames}, fault.Returns)
 }
 
 func (f *forecast) addChunk(o *pattern.Options, empty bool) {

@@ -1,6 +1,7 @@
 package fuzz
 
 import (
+	"cmp"
 	"time"
 
 	"pgregory.net/rapid"
@@ -38,7 +39,9 @@ func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 			s.timing(&p)
 			s.faults(&p)
 		}
-		s.rules(&p)
+		if s.rules(&p); s.on[tightLimits] && of.isPattern {
+			fitLimits(&p.world)
+		}
 		s.cast(&p)
 		return p
 	})
@@ -160,17 +163,21 @@ func (s *swarm) faults(p *plan) {
 	offer(stepErrors, func() pattern.Fault { return pattern.Fault{Error: "out of memory"} })
 	offer(emptyChunks, func() pattern.Fault { return pattern.Fault{Empty: true} })
 	offer(deadlyFaults, func() pattern.Fault {
-		if p.isPattern && s.seldom() {
-			return pattern.Fault{Garbled: true}
+		if p.isPattern && s.coin() {
+			flaw := oneOf(s, "", scripted.WideFrames, scripted.TallFrames, scripted.ManyFrames)
+			return pattern.Fault{Garbled: flaw == "", Returns: flaw}
 		}
 		if p.isPattern && s.seldom() {
 			return pattern.Fault{Stall: oneOf(s, 33*time.Second, 38*time.Second), Stuck: true}
 		}
 		return oneOf(s, pattern.Fault{Panic: "index out of range"}, pattern.Fault{Error: "device lost", Fatal: true}, pattern.Fault{Stall: 31 * time.Second})
 	})
+	if p.isPattern && s.coin() {
+		menu = append(menu, func() pattern.Fault { return pattern.Fault{Returns: s.flaw(p)} })
+	}
 	for step, left := s.between(0, 8), s.evenly(1, 5); left > 0 && len(menu) > 0; left-- {
 		fault := oneOf(s, menu...)()
-		if fault.Step = step; s.on[callFaults] && p.isPattern && !fault.Garbled && !fault.Stuck && s.coin() {
+		if fault.Step = step; s.on[callFaults] && p.isPattern && !fault.Garbled && fault.Returns == "" && !fault.Stuck && s.coin() {
 			s.moveFault(&fault)
 		}
 		p.world.Model.Faults = append(p.world.Model.Faults, fault)
@@ -178,11 +185,33 @@ func (s *swarm) faults(p *plan) {
 	}
 }
 
+// flaw draws one that play goes on after, or seldom sound from a model that declares none.
+func (s *swarm) flaw(p *plan) scripted.Flaw {
+	o := &p.world.Model.Options
+	switch {
+	case o.Audio != nil && p.world.Fidelity == scenario.Core && s.usually(): // in full, the floors would hear it
+		o.Hum = true
+		return oneOf(s, scripted.ShortSound, scripted.LongSound, scripted.WildSound)
+	case o.Audio == nil && s.on[deadlyFaults] && s.seldom():
+		return scripted.LongSound
+	}
+	return oneOf(s, scripted.NaNPixels, scripted.BadFields, scripted.BriefMemory)
+}
+
+// fitLimits sets the limits on a model's frames to just what the pattern needs.
+func fitLimits(world *scenario.Scenario) {
+	o := &world.Model.Options
+	world.Server.MaxFrameSide = max(o.Size.Width, o.Size.Height)
+	world.Server.MaxChunkFrames = max(o.Frames, o.FirstFrames, o.FlushFrames, *cmp.Or(o.InputFrames, new(0)), *cmp.Or(o.SteadyOutputFrames, new(0)))
+}
+
 // moveFault puts a fault in another call than the step.
 func (s *swarm) moveFault(fault *pattern.Fault) {
 	switch {
 	case s.on[rewinding] && (fault.Empty || s.coin()):
 		fault.In = oneOf(s, scripted.Remake, scripted.Remake, scripted.Rewind)
+	case s.on[finiteRollouts] && !fault.Empty && s.coin():
+		fault.In, fault.Step = scripted.Flush, 0
 	case s.seldom():
 		fault.In, fault.Step = scripted.Start, s.evenly(0, 2)
 	default:

@@ -144,6 +144,11 @@ func (s *Session) start(note *session.Note) {
 	}
 	s.latest.forgetUnknownEvent(&s.inputs)
 	s.sampled.forgetUnknownEvent(&s.inputs)
+	for i, event := range s.buffered {
+		if event.Kind == input.Text && textEvent(&s.inputs, event.Text) == nil {
+			s.buffered[i].Text = ""
+		}
+	}
 	s.started, s.stateStale, s.capacity = true, true, note.QueueCapacity
 	s.known = settings{s.inputs.BasePrompt, defaults(s.inputs.Controls)}
 }
