@@ -62,6 +62,10 @@ func (a *Auditor) Observe(note *session.Note) {
 		// Each of these comes just before a call to the worker or the manager,
 		// which sessions that wake at one instant must reach in a fixed order.
 		a.loop.Park(ParkLanes + loop.Lane(note.Session))
+	case session.Played:
+		if a.lateness > 0 { // News for the scheduler may then wake a session whose timer is overdue.
+			a.loop.Park(ParkLanes + loop.Lane(note.Session))
+		}
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()

@@ -21,6 +21,7 @@ import (
 type core struct {
 	*session.Manager
 	audit *audit.Auditor
+	door  *audit.Door
 	loop  *loop.Loop
 
 	mu sync.Mutex
@@ -32,8 +33,10 @@ type core struct {
 
 // NewCore returns the server in core fidelity.
 func NewCore(options Options) (Stack, error) {
+	door := options.Audit.Door()
+	options.Observers = append(options.Observers, door.Observe)
 	manager, err := session.NewManager(options.Options)
-	return &core{Manager: manager, audit: options.Audit, loop: options.Loop, travelling: map[session.Picture]bool{}}, err
+	return &core{Manager: manager, audit: options.Audit, door: door, loop: options.Loop, travelling: map[session.Picture]bool{}}, err
 }
 
 func (s *core) Close() {
@@ -73,7 +76,7 @@ func (s *core) Post(caller Caller, body []byte, answered func(Answer)) {
 }
 
 func (s *core) admit(request session.Request) (*session.Conn, Answer) {
-	conn, err := s.Admit(request)
+	conn, err := s.door.Admit(s.Manager, request)
 	switch {
 	case err == nil:
 		s.unclosed.Add(1)
@@ -127,6 +130,7 @@ func (l *coreLine) answered(conn *session.Conn, answer Answer) {
 	l.conn = conn
 	l.up.Send(func() {
 		l.transport.open.Store(true)
+		l.door.Opened(conn.Session())
 		conn.Opened()
 	})
 	l.page.Opened()
