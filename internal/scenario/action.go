@@ -104,7 +104,7 @@ var verbRules = []verbRule{
 	{Send, []string{"text", "bytes"}, false},
 	{Offer, []string{"body", "bytes"}, false},
 	{WHEP, []string{"body", "bytes"}, false},
-	{Hello, []string{"text", "bytes", "uploads"}, false},
+	{Hello, []string{"text", "bytes", "uploads", "body"}, false},
 	{TCP, []string{"text"}, false},
 	{Roam, nil, false},
 	{PLI, nil, false},
@@ -153,7 +153,7 @@ type Action struct {
 	Pad    Pad               `yaml:",inline"`
 	Text   string            `yaml:"text"`
 	Body   string            `yaml:"body"`
-	// Uploads are the sizes of binary messages.
+	// Uploads are the sizes of binary messages. They hold zeros, and end with Body.
 	Uploads []int `yaml:"uploads"`
 	// Bytes pads Text or Body with spaces to that length.
 	Bytes      int `yaml:"bytes"`
@@ -180,8 +180,24 @@ type Pad struct {
 
 // Payload returns the bytes that Send, Offer, WHEP, Hello or TCP sends.
 func (a *Action) Payload() []byte {
-	payload := []byte(a.Text + a.Body)
+	payload := []byte(a.Text)
+	if a.Do != Hello {
+		payload = append(payload, a.Body...)
+	}
 	return append(payload, bytes.Repeat([]byte{' '}, max(a.Bytes-len(payload), 0))...)
+}
+
+// Uploaded returns the binary messages that Hello sends.
+func (a *Action) Uploaded() (messages [][]byte) {
+	total := 0
+	for _, size := range a.Uploads {
+		total += size
+	}
+	data := append(make([]byte, total), a.Body...)[len(a.Body):]
+	for _, size := range a.Uploads {
+		messages, data = append(messages, data[:size]), data[size:]
+	}
+	return messages
 }
 
 // String returns the line as it is written in a file.

@@ -17,8 +17,8 @@ const (
 // network returns a machine, and settings with which a server starts on it.
 func (s *swarm) network() (n scenario.Network) {
 	n.Addresses = oneOf(s, nil, nil, []string{"192.168.1.5", "172.17.0.1"}, []string{"198.51.100.50"}, []string{"100.64.0.9", "198.51.100.50"})
-	if s.seldom() && s.seldom() {
-		for i := range s.evenly(10, 13) {
+	if s.evenly(0, 7) == 0 {
+		for i := range s.evenly(11, 13) {
 			n.Addresses = append(n.Addresses, fmt.Sprintf("172.18.%d.1", i))
 		}
 	}

@@ -191,7 +191,9 @@ func (s *swarm) rawHello() scenario.Action {
 	case "huge":
 		withFiles(oneOf(s, -past, 1<<40+past, 16<<20+past))
 	default:
-		first, second := s.evenly(0, 3000), s.evenly(1, 3000)
+		// The last file is the header of a picture that is too large, which the server sees only if every byte is in its place.
+		hello.Body = "GIF89azzzz\x00\x00\x00"
+		first, second := s.evenly(0, 3000), len(hello.Body)
 		withFiles(first, second)
 		cut := s.evenly(0, first+second-1)
 		hello.Uploads = []int{cut, 0, first + second - cut + oneOf(s, 0, 0, -1, 1)}

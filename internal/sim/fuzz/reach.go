@@ -61,7 +61,24 @@ func (s *swarm) reach() *scenario.Scenario {
 	if s.seldom() {
 		server.Script = append(server.Script, scenario.ServerAction{At: s.span(2*time.Second, 3*time.Second), Do: scenario.Shutdown})
 	}
+	expectVideo(world)
 	return world
+}
+
+// expectVideo holds the player, and any spectator who is sure of a seat, to a true picture that lasts.
+func expectVideo(world *scenario.Scenario) {
+	r, player := recovery{Scenario: world}, &world.Clients[0]
+	leaves := slices.ContainsFunc(player.Script, func(a scenario.Action) bool { return a.Do == scenario.Disconnect || a.Do == scenario.Vanish })
+	lasts := !leaves && !r.shutsDown()
+	for _, client := range world.Clients {
+		switch isLossy := client.Link.Down.Loss != nil; {
+		case client.Name == player.Name && lasts && !isLossy:
+			r.expect(client.Name, "frames_recent >= 30")
+		case client.Name == "spectator" && lasts && world.Server.Network.MaxSpectators == nil:
+			r.expect(client.Name, "frames_shown > 0")
+		}
+		r.expect(client.Name, "frames_wrong == 0")
+	}
 }
 
 // visitor returns a client with quirks, that comes by a way which the manual says works.
@@ -139,7 +156,7 @@ func (s *swarm) cutOff(n *scenario.Network) scenario.Client {
 
 func (s *swarm) stranger(name string, n *scenario.Network) scenario.Client {
 	client := scenario.NewClient(name)
-	client.Host = oneOf(s, "", "", "localhost:9000", "127.0.0.1:8080", "app.LOCALHOST.:81", "[::1]:8080", "0.0.0.0:8080", "play.example", "play.example:8443",
+	client.Host = oneOf(s, "", "", "localhost:9000", "127.0.0.1:8080", "app.LOCALHOST.:81", "[::1]:8080", "0.0.0.0:8080", "play.example", "play.example", "play.example:8443",
 		"203.0.113.10", "203.0.113.10:443", "203.0.113.10:1023", "192.168.7.7:80", "100.64.3.3:443", "192.168.7.7:1024")
 	if machine := n.Machine(); len(machine) > 0 && s.seldom() {
 		client.Host = netip.AddrPortFrom(oneOf(s, machine...), max(n.Listening().Port(), 80)).String()

@@ -116,13 +116,20 @@ func (i *Inspector) failed(session int, cause string) {
 	i.require(strings.Contains(cause, want), Diagnosis, "the log says of session %d %q, and its packets say %q", session, cause, want)
 }
 
-// Finish takes a server that has stopped.
-func (i *Inspector) Finish() {
+// Finish takes a server that has stopped, and a function that reads its metrics.
+func (i *Inspector) Finish(metrics func() string) {
+	if !i.on {
+		return
+	}
+	_, counted, _ := strings.Cut(metrics(), "\nworldtick_connections_failed_total ")
+	counted, _, _ = strings.Cut(counted, "\n")
 	i.mu.Lock()
 	defer i.mu.Unlock()
 	const first = 10
 	i.require(i.failures >= min(i.neverConnect, first) && i.failures <= first+1+int(i.loop.Now()/time.Minute), Diagnosis,
 		"at least %d clients did not connect, and the log has %d warnings; it should have the first ten, and then one a minute", i.neverConnect, i.failures)
+	i.require(number(counted) >= max(i.neverConnect, i.failures) && (number(counted) == i.failures || i.failures >= first), Diagnosis,
+		"the metrics count %q failed connections, the log has %d, and there were at least %d", counted, i.failures, i.neverConnect)
 	i.requireClosed(i.network, "the server")
 	for client, name := range i.udpClients {
 		i.require(!i.machine.forItself() || i.network.Answered(client, "stun-response") == 0, Routes, "a server for its own machine answered %s by UDP", name)

@@ -86,8 +86,8 @@ func (p *Peer) Agreed(answer string) {
 	}
 }
 
-func (p *Peer) fail(rule, format string, args ...any) {
-	p.require(false, rule, "%s %s", p.name, fmt.Sprintf(format, args...))
+func (p *Peer) fail(format string, args ...any) {
+	p.require(false, Wire, "%s %s", p.name, fmt.Sprintf(format, args...))
 }
 
 // RTP takes a packet as it arrived.
@@ -97,7 +97,7 @@ func (p *Peer) RTP(packet *rtp.Packet) {
 		return
 	}
 	if t == nil || packet.MarshalSize() > largestRTP {
-		p.fail(Wire, "got a packet of %d bytes; its SSRC is in the answer: %v", packet.MarshalSize(), t != nil)
+		p.fail("got a packet of %d bytes; its SSRC is in the answer: %v", packet.MarshalSize(), t != nil)
 		return
 	}
 	if packet.PayloadType != network.SoundPayload {
@@ -105,7 +105,7 @@ func (p *Peer) RTP(packet *rtp.Packet) {
 	}
 	index := len(t.packets) + int(int16(packet.SequenceNumber-uint16(len(t.packets))))
 	if index < 0 {
-		p.fail(Wire, "got packet %d after %d others", packet.SequenceNumber, len(t.packets))
+		p.fail("got packet %d after %d others", packet.SequenceNumber, len(t.packets))
 		return
 	}
 	t.packets = append(t.packets, make([]arrival, max(index+1-len(t.packets), 0))...)
@@ -118,7 +118,7 @@ func (p *Peer) RTP(packet *rtp.Packet) {
 	if packet.PayloadType == network.SoundPayload && index > 0 && t.packets[index-1].at > 0 {
 		// A marker tells the decoder that the gap before it is silence, and not loss (RFC 3551).
 		if gap := packet.Timestamp - t.packets[index-1].timestamp; gap > 2*960 && !packet.Marker {
-			p.fail(Wire, "got sound with no marker after a gap of %d samples", gap)
+			p.fail("got sound with no marker after a gap of %d samples", gap)
 		}
 	}
 }
@@ -138,7 +138,7 @@ func (p *Peer) checkExtensions(packet *rtp.Packet) {
 		}
 		data := packet.GetExtension(id)
 		if agreed++; len(data) != bytes {
-			p.fail(Wire, "got header extension %d with %d bytes, and not %d", id, len(data), bytes)
+			p.fail("got header extension %d with %d bytes, and not %d", id, len(data), bytes)
 			return 0, false
 		}
 		return binary.BigEndian.Uint32(append(make([]byte, 4-bytes, 4), data...)), true
@@ -146,7 +146,7 @@ func (p *Peer) checkExtensions(packet *rtp.Packet) {
 	value(p.transport, 2)
 	if fixed, ok := value(p.sendTime, 3); ok {
 		if sent, age := time.Duration(fixed)*time.Second>>18, p.loop.Now()-p.dialedAt; age < time.Minute && (sent == 0 || sent > age) {
-			p.fail(Wire, "got the send time %v, %v after it offered", sent, age)
+			p.fail("got the send time %v, %v after it offered", sent, age)
 		}
 	}
 	want := p.machine.PlayoutDelay
@@ -154,10 +154,10 @@ func (p *Peer) checkExtensions(packet *rtp.Packet) {
 		want = max(want, 500*time.Millisecond)
 	}
 	if delays, ok := value(p.playout, 3); ok && delays != uint32(want/(10*time.Millisecond)) {
-		p.fail(Wire, "is told to hold frames for %d0 to %d0 ms, and not 0 to %v", delays>>12, delays&0xfff, want)
+		p.fail("is told to hold frames for %d0 to %d0 ms, and not 0 to %v", delays>>12, delays&0xfff, want)
 	}
 	if len(packet.Extensions) != agreed {
-		p.fail(Wire, "agreed to %d header extensions, and got %d", agreed, len(packet.Extensions))
+		p.fail("agreed to %d header extensions, and got %d", agreed, len(packet.Extensions))
 	}
 }
 
@@ -172,15 +172,15 @@ func (p *Peer) SenderReport(report *rtcp.SenderReport) {
 	at, count := p.loop.Since(sent), int(report.PacketCount)
 	switch earlier := int(t.report.PacketCount); {
 	case at < p.dialedAt || at > now:
-		p.fail(Wire, "got a sender report from %v", at)
+		p.fail("got a sender report from %v", at)
 	case (at-t.reportedAt).Abs() < 900*time.Millisecond && t.reportedAt > 0:
-		p.fail(Wire, "got sender reports from %v and %v", t.reportedAt, at)
+		p.fail("got sender reports from %v and %v", t.reportedAt, at)
 	case slices.ContainsFunc(t.packets[min(count, len(t.packets)):], func(a arrival) bool { return a.at > 0 && a.at < at }):
-		p.fail(Wire, "got a sender report that counts %d packets, and more had arrived before it left", count)
+		p.fail("got a sender report that counts %d packets, and more had arrived before it left", count)
 	case earlier <= t.whole && t.report.OctetCount != t.total(earlier):
-		p.fail(Wire, "got a sender report of %d bytes in %d packets, and they have %d", t.report.OctetCount, earlier, t.total(earlier))
+		p.fail("got a sender report of %d bytes in %d packets, and they have %d", t.report.OctetCount, earlier, t.total(earlier))
 	case earlier > len(t.packets) && len(t.packets) > 0 && p.isClean(link.Down):
-		p.fail(Wire, "got a sender report that counts %d packets, and a clean link has brought %d", earlier, len(t.packets))
+		p.fail("got a sender report that counts %d packets, and a clean link has brought %d", earlier, len(t.packets))
 	}
 	t.report, t.reportedAt = *report, at
 }
@@ -203,14 +203,14 @@ func (p *Peer) Reported(report rtcp.ReceptionReport) {
 		down, changedDown := p.link.Steady(link.Down)
 		up, changedUp := p.link.Steady(link.Up)
 		if least := down.Delay + up.Delay; max(changedDown, changedUp) <= p.dialedAt && stats.RTT != 0 && (stats.RTT < least-time.Millisecond || stats.RTT > p.loop.Now()-p.dialedAt) {
-			p.fail(Wire, "has a round trip of at least %v, and the server says %v", least, stats.RTT)
+			p.fail("has a round trip of at least %v, and the server says %v", least, stats.RTT)
 		}
 		recent := p.reports
 		if p.isClean(link.Up) && p.loop.Now() > p.reportedAt+8*overtaking {
 			recent = recent[len(recent)-1:]
 		}
 		if last := recent[len(recent)-1]; !slices.ContainsFunc(recent, agrees) {
-			p.fail(Wire, "reported a loss of %d/256 and a jitter of %d ticks, and the server says %v and %v", last.FractionLost, last.Jitter, stats.Loss, stats.Jitter)
+			p.fail("reported a loss of %d/256 and a jitter of %d ticks, and the server says %v and %v", last.FractionLost, last.Jitter, stats.Loss, stats.Jitter)
 		}
 	}
 	p.reports, p.reportedAt = append(p.reports, report), p.loop.Now()
@@ -219,6 +219,6 @@ func (p *Peer) Reported(report rtcp.ReceptionReport) {
 // SecondChannel takes whether a second data channel is still open, a second after it was made.
 func (p *Peer) SecondChannel(open bool) {
 	if down, _ := p.link.Steady(link.Down); open && p.isClean(link.Up) && p.isClean(link.Down) && down.Delay < overtaking {
-		p.fail(Wire, "opened a second data channel, and the server has not closed it")
+		p.fail("opened a second data channel, and the server has not closed it")
 	}
 }

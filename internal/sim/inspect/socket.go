@@ -13,11 +13,12 @@ import (
 const (
 	maxHelloBytes  = 256 << 10
 	maxUploadBytes = 16 << 20
+	maxImagePixels = 128_000_000
 )
 
 var statuses = map[string]int{
 	"malformed": 400, "bad_inputs": 400, "unknown_resume": 404, "unknown_session": 404, "full": 409,
-	"offer_too_large": 413, "upload_too_large": 413, "visitor_limit": 429, "not_ready": 503,
+	"offer_too_large": 413, "upload_too_large": 413, "image_too_large": 413, "visitor_limit": 429, "not_ready": 503,
 }
 
 // Socket reads what one WebSocket receives. It belongs on the loop.
@@ -35,7 +36,7 @@ type Socket struct {
 }
 
 // NewSocket starts to follow a socket that sends a hello, unless that is empty, and then binary messages.
-func (i *Inspector) NewSocket(name string, hello []byte, uploads []int) *Socket {
+func (i *Inspector) NewSocket(name string, hello []byte, uploads [][]byte) *Socket {
 	s := &Socket{Inspector: i, name: name, faults: map[string]string{}}
 	var fields struct {
 		Type     string
@@ -72,17 +73,33 @@ func (i *Inspector) NewSocket(name string, hello []byte, uploads []int) *Socket 
 	case owed > maxUploadBytes:
 		s.faults["max_upload_bytes"] = "upload_too_large"
 	default:
-		for _, size := range uploads {
-			if owed > 0 && size > owed {
+		for _, data := range uploads {
+			if owed > 0 && len(data) > owed {
 				s.faults["more bytes came"] = "malformed"
 			}
-			owed -= size
+			owed -= len(data)
 		}
 		if owed > 0 {
 			s.faults["to come"] = "malformed"
 		}
+		rest := slices.Concat(uploads...)
+		for _, file := range fields.Files {
+			content := rest[:min(file.Size, len(rest))]
+			if rest = rest[len(content):]; gifPixels(content) > maxImagePixels {
+				s.faults["max_image_pixels"] = "image_too_large"
+			}
+		}
 	}
 	return s
+}
+
+// gifPixels returns the area that a GIF's header declares, or 0.
+func gifPixels(file []byte) int {
+	const headerBytes = 13
+	if len(file) < headerBytes || !bytes.HasPrefix(file, []byte("GIF89a")) {
+		return 0
+	}
+	return int(binary.LittleEndian.Uint16(file[6:])) * int(binary.LittleEndian.Uint16(file[8:]))
 }
 
 func (s *Socket) fail(rule, format string, args ...any) {

@@ -116,7 +116,11 @@ func (s *full) Run(ctx context.Context) error {
 func stagger(d time.Duration) time.Duration { return d + 1009 + d/time.Millisecond%43 }
 
 func (s *full) Close() {
-	s.inspector.Finish()
+	s.inspector.Finish(func() string {
+		response := httptest.NewRecorder()
+		s.Handler().ServeHTTP(response, httptest.NewRequest(http.MethodGet, "http://"+network.ServerIP.String()+"/metrics", nil))
+		return response.Body.String()
+	})
 	s.network.Close()
 }
 

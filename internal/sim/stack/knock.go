@@ -19,7 +19,7 @@ const patience = 13 * time.Second
 func (s *full) Knock(caller Caller, action *scenario.Action, answered func(Answer)) {
 	switch action.Do {
 	case scenario.Hello:
-		s.sayHello(&caller, action.Payload(), action.Uploads, answered)
+		s.sayHello(&caller, action.Payload(), action.Uploaded(), answered)
 	case scenario.TCP:
 		s.sendBytes(&caller, action.Payload())
 	default:
@@ -63,7 +63,7 @@ func (s *full) watchAndDelete(caller Caller, offer string, answered func(Answer)
 }
 
 // sayHello reads a socket up to an answer, or after a refusal to its end.
-func (s *full) sayHello(caller *Caller, hello []byte, uploads []int, answered func(Answer)) {
+func (s *full) sayHello(caller *Caller, hello []byte, uploads [][]byte, answered func(Answer)) {
 	near, far := s.network.Connect(caller.Client, caller.Link, caller.Lane+2)
 	inspector, began := s.inspector.NewSocket(caller.Name, hello, uploads), s.loop.Now()
 	onLoop := func(do func()) { s.loop.After(0, caller.Lane+4, do) }
@@ -98,13 +98,13 @@ func (s *full) sayHello(caller *Caller, hello []byte, uploads []int, answered fu
 }
 
 // sendHello leaves a failure for the next read to report.
-func sendHello(conn *websocket.Conn, hello []byte, uploads []int) {
+func sendHello(conn *websocket.Conn, hello []byte, uploads [][]byte) {
 	ctx := context.Background()
 	if len(hello) > 0 {
 		_ = conn.Write(ctx, websocket.MessageText, hello)
 	}
-	for _, size := range uploads {
-		_ = conn.Write(ctx, websocket.MessageBinary, make([]byte, size))
+	for _, data := range uploads {
+		_ = conn.Write(ctx, websocket.MessageBinary, data)
 	}
 	if len(hello) > 0 {
 		_ = conn.Write(ctx, websocket.MessageText, []byte(`{"type":"heartbeat"}`))
