@@ -16,8 +16,8 @@ type trial struct{ story }
 
 var trials = []func(*trial){
 	(*trial).listen, (*trial).listen, (*trial).listen, (*trial).narrowLink, (*trial).narrowLink, (*trial).starvedLink, (*trial).collapse,
-	(*trial).lightLoss, (*trial).farAndLossy, (*trial).heavyLoss, (*trial).outage, (*trial).outage, (*trial).longerRoute, (*trial).longerRoute,
-	(*trial).audience, (*trial).audience, (*trial).emptySeat,
+	(*trial).lightLoss, (*trial).farAndLossy, (*trial).heavyLoss, (*trial).outage, (*trial).outage, (*trial).outage,
+	(*trial).longerRoute, (*trial).longerRoute, (*trial).audience, (*trial).audience, (*trial).emptySeat,
 }
 
 func (s *swarm) mediaPlan(of subject) plan {
@@ -138,12 +138,15 @@ func (t *trial) outage() {
 	}
 	dead := t.player().Link
 	dead.Loss = 100
-	length := oneOf(t.swarm, t.span(1500*ms, 2800*ms), t.span(1500*ms, 2800*ms), t.span(3*time.Second, 7*time.Second))
+	length := oneOf(t.swarm, t.span(1500*ms, 2800*ms), t.span(1500*ms, 2800*ms), t.span(70*ms, 120*ms), t.span(3*time.Second, 7*time.Second))
 	if t.coin() { // It is a spectator's link that fails.
 		t.watcher(
 			scenario.Action{At: t.now + time.Second, Do: scenario.ChangeLink, LinkChange: dead.Change()},
 			scenario.Action{At: t.now + time.Second + length, Do: scenario.ChangeLink, LinkChange: scenario.DefaultLink().Change()},
 		)
+		if spectator := &t.world.Clients[1]; spectator.Transport == scenario.WebSocket && t.coin() {
+			spectator.Quirks = scenario.Quirks{scenario.Lossless}
+		}
 		t.now += length + 5*time.Second
 		return
 	}
@@ -161,7 +164,7 @@ func (t *trial) longerRoute() {
 // audience has a spectator that keeps asking for keyframes, and may ask again after a rest.
 func (t *trial) audience() {
 	t.world.Model.Size = media.Size{Width: 32, Height: 32}
-	asking := scenario.Action{At: t.now, Do: scenario.PLI, Every: t.span(300*ms, 700*ms), Times: oneOf(t.swarm, 2, 20)}
+	asking := scenario.Action{At: t.now, Do: scenario.PLI, Every: t.span(300*ms, 700*ms), Times: oneOf(t.swarm, 2, 20, 20)}
 	t.now += oneOf(t.swarm, 12*time.Second, 18*time.Second)
 	again := scenario.Action{At: t.now, Do: scenario.PLI, Every: 500 * ms, Times: 6}
 	t.now += 4 * time.Second

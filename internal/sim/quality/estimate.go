@@ -1,10 +1,12 @@
 package quality
 
 import (
+	"cmp"
 	"math"
 	"time"
 
 	"github.com/worldtick/worldtick/internal/sim/link"
+	"github.com/worldtick/worldtick/internal/sim/network"
 	"github.com/worldtick/worldtick/internal/stream"
 )
 
@@ -31,14 +33,17 @@ type estimate struct {
 	swept, atChange stream.LinkStats
 	changes         int
 	// wasIdle is set if the link had ample room, and steady play, before its first change.
-	wasIdle             bool
-	changedAt           time.Duration
-	leastDown, leastUp  time.Duration
-	playingAt, playedAt time.Duration
+	wasIdle                  bool
+	firstChangeAt, changedAt time.Duration
+	leastDown, leastUp       time.Duration
+	playingAt, playedAt      time.Duration
 
 	// allowance is the bytes that the pacer may have sent at once, as of pacedAt, when the target was pacedFor.
 	allowance, pacedFor float64
 	pacedAt             time.Duration
+	// midFrame is set after a packet of the full size, and dawdles counts the times that the rest was slow to follow.
+	midFrame          bool
+	fullSize, dawdles int
 	// These count from the sweep before.
 	soundPackets, soundBytes int
 	highestTarget            float64
@@ -91,12 +96,31 @@ func (v *viewer) pace(bytes int) {
 	}
 }
 
+// checkPacerKeepsUp takes a packet of video, and the time since the one before.
+func (v *viewer) checkPacerKeepsUp(gap time.Duration, packet *network.Packet) {
+	bytes := packet.Bytes
+	if packet.Class.String() == "rtx" {
+		v.midFrame = false
+		return
+	}
+	const leastFull, tick = 1140, 6 * time.Millisecond
+	if _, known := v.reading(); known && v.midFrame && gap > tick+time.Duration(1.2*8*largestPacket/(paceFactor*v.pacedFor)*float64(time.Second)) {
+		// A frame's last packet may be full too, by chance.
+		if v.dawdles++; v.dawdles > 4+v.shown/50 {
+			v.broke(Pacing, "has waited %v for the rest of a frame, with a target of %.0f bit/s", gap, v.pacedFor)
+		}
+	}
+	v.fullSize = max(v.fullSize, bytes)
+	v.midFrame = bytes >= leastFull && bytes == v.fullSize && new(v.path()).grade == narrow
+}
+
 // noteRoute keeps count of the link's changes, and of the shortest that it has been.
 func (v *viewer) noteRoute() (down, up link.Conditions) {
 	down, changedDown := v.link.Steady(link.Down)
 	up, changedUp := v.link.Steady(link.Up)
 	v.leastDown, v.leastUp = min(v.leastDown, down.Delay), min(v.leastUp, up.Delay)
 	if changed := max(changedDown, changedUp); changed > max(v.changedAt, v.dialedAt) {
+		v.firstChangeAt = cmp.Or(v.firstChangeAt, changed)
 		v.changedAt, v.atChange, v.changes = changed, v.swept, v.changes+1
 	}
 	return down, up

@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/worldtick/worldtick/core/media"
@@ -96,6 +97,9 @@ func (f *film) check() error {
 			return err
 		}
 	}
+	if err := refuseBadPaths(folder); err != nil {
+		return err
+	}
 	end := f.times[len(f.times)-1] + f.viewer.frameTime()
 	if err := f.write(name, origin, end); err != nil {
 		return err
@@ -108,6 +112,22 @@ func (f *film) check() error {
 		return err
 	}
 	return f.compare(data, slices.Concat(f.times, []time.Duration{end}))
+}
+
+// refuseBadPaths tries what a user may get wrong. Each must fail with its cause, and leave nothing in the folder.
+func refuseBadPaths(folder string) error {
+	for path, cause := range map[string]string{
+		"": "needs a file name", folder: "is a folder", filepath.Join(folder, "missing", "film.mp4"): "in the folder", filepath.Join(folder, "empty.mp4"): "no frames",
+	} {
+		file, err := mp4.Create(path)
+		if err == nil {
+			err = file.Close(time.Second)
+		}
+		if err == nil || !strings.Contains(err.Error(), cause) {
+			return fmt.Errorf("a film that should fail with %q gave %w", cause, err)
+		}
+	}
+	return nil
 }
 
 func (f *film) write(path string, origin, end time.Duration) error {

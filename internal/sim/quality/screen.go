@@ -54,7 +54,7 @@ type screen struct {
 	keyframeAt, askedAt time.Duration
 	// latestAt is when the latest frame shown was played, and ration a spectator's wait for its next keyframe.
 	latestAt, ration time.Duration
-	rationUnknown    bool
+	firstRTP         uint32
 	requests         requests
 	tally            tally
 }
@@ -119,6 +119,9 @@ func (v *viewer) allowedDelay(p *path) time.Duration { return p.down + 3*v.encod
 
 func (v *viewer) show(rtp uint32, keyframe bool) {
 	now, p := v.loop.Now(), v.path()
+	if v.shown == 0 {
+		v.firstRTP = rtp
+	}
 	for len(v.due) > 0 && int32(v.due[0].rtp-rtp) <= 0 {
 		f := v.due[0]
 		v.due, v.tally.freeze = v.due[1:], max(v.tally.freeze, now-f.at)
@@ -208,7 +211,7 @@ func (v *viewer) countPacket(packet *network.Packet) {
 		fallthrough
 	case "video":
 		v.pace(packet.Bytes)
-		v.noteVideoPacket()
+		v.noteVideoPacket(packet)
 		if t.packets++; packet.Dropped == "overflow" {
 			t.overflows++
 		}

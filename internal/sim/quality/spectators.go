@@ -3,6 +3,7 @@ package quality
 import (
 	"time"
 
+	"github.com/worldtick/worldtick/core/timeline"
 	"github.com/worldtick/worldtick/internal/sim/audit"
 )
 
@@ -18,11 +19,11 @@ func (f *feed) keyframesAreForSpectators() bool {
 
 // checkRation holds a lone spectator's keyframes to its waits, neither sooner nor later.
 func (v *viewer) checkRation(f frame, keyframe bool, p *path) {
-	if !v.watching || v.feed.spectators > 1 || !v.feed.keyframesAreForSpectators() || !p.cleanSince(0) {
+	if !v.watching || v.feed.spectators > 1 || !v.feed.keyframesAreForSpectators() || !p.cleanSince(0) || v.quirky || v.ration == 0 && v.shown > 5 {
 		return
 	}
-	if v.rationUnknown = v.rationUnknown || v.keyframes == 0 && v.shown > 0; v.rationUnknown { // its first keyframe played before it had its answer
-		return
+	if v.ration == 0 && v.shown > 0 { // Its first keyframe played before it had its answer.
+		v.keyframeAt, v.ration = f.at-time.Duration(ticksAfter(f.rtp, v.firstRTP))*time.Second/timeline.TicksPerSecond, spectatorInterval
 	}
 	waited := f.at - v.keyframeAt
 	switch {

@@ -65,5 +65,5 @@ func (m *Monitor) checkTotals() {
 	// What is written to a connection that has just failed is counted, and never leaves.
 	const unsent = 200
 	within("retransmissions", t.repairs, t.repairs+unsent*t.connections)
-	within("video_sent_bytes", t.arrivedBytes, 2*t.encodedBytes*t.connections+largestPacket*read("retransmissions_total"))
+	within("video_sent_bytes", t.arrivedBytes, (t.encodedBytes+t.encodedBytes/100)*t.connections+largestPacket*read("retransmissions_total"))
 }

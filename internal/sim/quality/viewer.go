@@ -32,7 +32,7 @@ type viewer struct {
 	unsure bool
 	// A quirky client is unlike a browser, and is held only to what a clean link must deliver.
 	// One that is reportsOnly has the one quirk of sending no transport-wide feedback.
-	quirky, reportsOnly, hears bool
+	quirky, reportsOnly, lossless, hears bool
 	// The model's picture, and the bits a second that its sound may take.
 	pixels     int
 	fps, sound float64
@@ -64,6 +64,7 @@ func newViewer(m *Monitor, call *stack.Call) *viewer {
 		Monitor: m, name: call.Name, client: call.Client, link: call.Link, watching: call.Watch != 0, socket: call.WebSocket, dialedAt: m.loop.Now(),
 		pixels: info.Width * info.Height, fps: info.Rate.Float(), quirky: len(call.Quirks) > 0, hears: call.Sound && info.Audio.Rate > 0,
 		reportsOnly: slices.Equal(call.Quirks, scenario.Quirks{scenario.NoFeedback}), estimate: newEstimate(),
+		lossless: call.WebSocket && call.Quirks.Has(scenario.Lossless),
 	}
 	if info.Audio.Rate > 0 {
 		v.sound = soundBitrate

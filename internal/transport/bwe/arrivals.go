@@ -30,14 +30,14 @@ func (a *arrivals) add(at, delay time.Duration, size int) {
 	if len(a.list) > 0 && at > a.list[len(a.list)-1].at+lossWindow {
 		a.list, a.pending = a.list[:0], arrival{}
 	}
-	// Before the list grows, it sheds what no window reaches any more.
-	if len(a.list) == cap(a.list) {
-		if needed := min(len(a.latest(lossWindow, lossSamples)), maxArrivals); needed <= len(a.list)/2 {
-			a.list = append(a.list[:0], a.list[len(a.list)-needed:]...)
-		}
-	}
 	a.list = append(a.list, arrival{at, delay, a.pending.bytes + size, a.pending.lost})
 	a.pending = arrival{}
+}
+
+// shed keeps only the arrivals that loss is measured over. No other window reaches further.
+func (a *arrivals) shed() {
+	kept := a.latest(lossWindow, lossSamples)
+	a.list = append(a.list[:0], kept[max(len(kept)-maxArrivals, 0):]...)
 }
 
 // latest returns the arrivals of the last window, or more to make up a count.
@@ -58,12 +58,12 @@ func (a *arrivals) leastDelay() time.Duration {
 }
 
 func (a *arrivals) loss() float64 {
-	latest, lost := a.latest(lossWindow, lossSamples), 0
-	for _, packet := range latest {
+	lost := 0
+	for _, packet := range a.list {
 		lost += packet.lost
 	}
 	lost = max(lost, 0)
-	return float64(lost) / float64(max(len(latest)+lost, lossSamples))
+	return float64(lost) / float64(max(len(a.list)+lost, lossSamples))
 }
 
 // rate returns the bits a second received over a window, or 0 if it is too early to say.

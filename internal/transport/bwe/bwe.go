@@ -71,6 +71,7 @@ func (e *Estimator) ReceiverReport(now time.Duration, loss float64, rtt time.Dur
 
 // adjust acts on the arrivals that transport-wide feedback has just added to.
 func (e *Estimator) adjust(now time.Duration) {
+	e.arrivals.shed()
 	queue, loss := e.arrivals.leastDelay()-e.baseDelay.value(), e.arrivals.loss()
 	switch {
 	case loss > lossLimit && queue <= queueLimit && now > e.decreased+2*lossWindow:
