@@ -17,6 +17,8 @@ type clockLedger struct {
 	readyAt time.Duration
 	// after is the work that followed the latest step.
 	after time.Duration
+	// remakeTakes is how long the latest remake was expected to take.
+	remakeTakes time.Duration
 	// remakeOwedAt is when a remake had to begin, or 0.
 	remakeOwedAt time.Duration
 }
@@ -79,13 +81,15 @@ func (b *book) checkClock(note *session.Note) {
 		b.steps.hasNewInput = true
 		b.oweRemake(r)
 	case session.Detached, session.Reset:
-		c.remakeOwedAt = 0
+		c.remakeOwedAt, c.readyAt = 0, now
 	case session.Stepping:
-		if c.remakeOwedAt, b.steps.hasNewInput, b.steps.busy = 0, false, true; note.Remade > 0 {
+		if note.Remade > 0 {
 			b.checkRemake(note, r)
 		} else {
 			b.checkWindowEnd(note, r)
+			b.checkCollision(note.Early > 0)
 		}
+		c.remakeOwedAt, b.steps.hasNewInput, b.steps.busy = 0, false, true
 	case session.Stepped:
 		if c.stepTimes.add(note.Took); note.Remade == 0 && note.Frames > 0 {
 			c.leads.add(r.step.lead)
@@ -161,11 +165,15 @@ func (b *book) remakeFrom(r *rollout, beyond time.Duration) int {
 }
 
 func (b *book) remakeFits(r *rollout) bool {
-	slow := b.clock.stepTimes.allowing(max(b.config.PlayoutMargin, 1), b.halfChunk(r))
-	return b.loop.Now()+max(slow+b.clock.after, 1) <= b.steps.plan.needed
+	return b.loop.Now()+max(b.slowStep(r)+b.clock.after, 1) <= b.steps.plan.needed
+}
+
+func (b *book) slowStep(r *rollout) time.Duration {
+	return b.clock.stepTimes.allowing(max(b.config.PlayoutMargin, 1), b.halfChunk(r))
 }
 
 func (b *book) checkRemake(note *session.Note, r *rollout) {
+	b.clock.remakeTakes = b.slowStep(r)
 	if from := b.remakeFrom(r, 0); from != note.Index {
 		b.broke(Turns, "made step %d again from frame %d, and the first that it could replace is %d", note.Step, note.Index, from)
 	}

@@ -3,7 +3,6 @@ package audit
 import (
 	"cmp"
 	"context"
-	"math"
 	"runtime/debug"
 	"slices"
 	"strings"
@@ -164,7 +163,7 @@ func (w *worker) Start(ctx context.Context, start model.Start) (model.Rollout, e
 	if err != nil || inner == nil {
 		return inner, err
 	}
-	r := &rollout{Hooks: host.WithDefaults(&w.declared, inner), book: b, worker: w, quickest: math.MaxInt64}
+	r := &rollout{Hooks: host.WithDefaults(&w.declared, inner), book: b, worker: w}
 	a.locked(func() {
 		b.rollouts[start.Generation] = r
 		b.failures--

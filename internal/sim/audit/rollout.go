@@ -25,10 +25,10 @@ type rollout struct {
 
 	// announced is the step that the session has asked for and the model has not begun.
 	announced *announcement
-	// step is the latest, and quickest the least time that any took.
-	step                making
-	quickest, rewoundAt time.Duration
-	failures            int
+	// step is the latest.
+	step      making
+	rewoundAt time.Duration
+	failures  int
 	// rewound is set between a rewind and its step.
 	rewound, complete, ruined, closed bool
 	// remade are the latest making's frames that an earlier one has made too, and most counts the step's others.
@@ -132,7 +132,6 @@ func (r *rollout) endStep(err error) {
 		a.count("cache_rolls", a.rolls)
 		a.rolls = 0
 	}
-	r.quickest = min(r.quickest, r.step.ended-r.step.began)
 }
 
 // fails notes a call's error, and reports whether there was one.

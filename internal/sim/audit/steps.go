@@ -67,7 +67,7 @@ func (b *book) beginStep(note *session.Note) {
 		}
 		return
 	}
-	if last := &r.step; last.remade > 0 && b.isForeseeable(r) && note.Lag > 0 && last.began < b.origin+note.Sample.Window.End() && last.ended > b.origin+note.Sample.Window.End() {
+	if last := &r.step; last.remade > 0 && r.isForeseeable() && note.Lag > 0 && last.began < b.origin+note.Sample.Window.End() && last.ended > b.origin+note.Sample.Window.End() {
 		b.broke(Turns, "began step %d %v late, because of a remake", note.Step, note.Lag)
 	}
 	b.ask(false, b.slot(len(r.unplayed)))

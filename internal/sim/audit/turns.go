@@ -1,6 +1,7 @@
 package audit
 
 import (
+	"cmp"
 	"slices"
 	"time"
 )
@@ -140,6 +141,41 @@ func (b *book) checkForeseen() {
 	}
 }
 
+// checkCollision checks that a step begins early if it must for the steps behind it to be on time, and no sooner.
+func (b *book) checkCollision(early bool) {
+	w, now := b.worker, b.loop.Now()
+	type coming struct {
+		*book
+		latest, takes time.Duration
+	}
+	var steps []coming
+	for _, other := range append(b.neighbours(), b) {
+		r, p := other.rollouts[other.generation], other.steps.plan
+		if other.clock.readyAt < now && (!other.connected || r != nil && r.complete) {
+			continue
+		}
+		if r == nil || p == nil || other.steps.busy || len(r.unplayed) > r.capacity || other.clock.readyAt >= min(now, p.needed) {
+			return // Its plans are not known, or only just.
+		}
+		takes := other.clock.stepTimes.allowing(b.config.PlayoutMargin, other.halfChunk(r))
+		steps = append(steps, coming{other, max(p.needed, other.slot(len(r.unplayed))-takes), takes + other.clock.after})
+	}
+	if b.info.MaxBatch > 1 || w.running || w.idleAt == now || b.placesChangedAt == now || len(steps) < 2 {
+		return
+	}
+	slices.SortFunc(steps, func(x, y coming) int { return cmp.Compare(x.latest, y.latest) })
+	by, ahead := steps[0].latest, time.Duration(0)
+	for i, step := range steps {
+		if i > 0 && step.latest == steps[i-1].latest {
+			return
+		}
+		by, ahead = min(by, step.latest-ahead), ahead+step.takes
+	}
+	if isFirst := steps[0].book == b; isFirst && by < now-tick || early && (!isFirst || by > now+tick) {
+		b.broke(Turns, "began a step at %v, and for all to be on time %s had to begin at %v", now, steps[0].name, by)
+	}
+}
+
 // checkSteps holds the choice of a worker's next steps to the rules of scheduling.
 func (w *worker) checkSteps(turn []*rollout) {
 	a, first := w.auditor, turn[0]
@@ -166,7 +202,7 @@ func (w *worker) checkSteps(turn []*rollout) {
 	if idle := now - max(asked.at, w.idleAt); idle > 0 {
 		first.book.broke(Turns, "waited %v for a worker that was idle", idle)
 	}
-	if after != nil && after != first && a.isForeseeable(after) && asked.step > 1 && asked.at > after.step.began && asked.at < after.step.ended && first.book.connectedAt < after.step.began {
+	if after != nil && after != first && after.isForeseeable() && asked.step > 1 && asked.at > after.step.began && asked.at < after.step.ended && first.book.connectedAt < after.step.began {
 		first.book.broke(Turns, "waited %v for a remake of %s", now-asked.at, after.book.name)
 	}
 	for _, b := range first.book.neighbours() {
@@ -177,8 +213,8 @@ func (w *worker) checkSteps(turn []*rollout) {
 }
 
 // isForeseeable reports whether a remake took no longer than the session had reason to think.
-func (a *Auditor) isForeseeable(r *rollout) bool {
-	return a.lateness == 0 && r.step.ended > 0 && r.step.ended-r.step.began-time.Microsecond <= r.quickest
+func (r *rollout) isForeseeable() bool {
+	return r.book.clock.remakeTakes > 0 && r.step.ended > 0 && r.step.ended-r.step.began <= r.book.clock.remakeTakes
 }
 
 // checkWorkerChoice checks that a session which takes a place goes to the worker with the fewest.
