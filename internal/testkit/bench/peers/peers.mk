@@ -7,4 +7,4 @@ COMPARE = env PYTHONPATH=internal/testkit/reference $(WORLDTICK_PYTHON) internal
 
 bench-peers: build ## Measure worldtick beside other runtimes from PyPI (needs an idle machine; PEERS, WORKLOADS, RUNS, PRESSES)
 	@$(COMPARE) --install
-	@bash internal/testkit/bench/peers/isolated $(COMPARE) --workloads '$(WORKLOADS)' --runs $(RUNS) --presses $(PRESSES)
+	@bash internal/testkit/isolated $(COMPARE) --workloads '$(WORKLOADS)' --runs $(RUNS) --presses $(PRESSES)
