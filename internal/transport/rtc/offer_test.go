@@ -186,3 +186,11 @@ func FuzzOffer(f *testing.F) {
 		})
 	})
 }
+
+func TestAFormatKeepsABoundedNumberOfLines(t *testing.T) {
+	const filler = "a=rtcp-fb:* filler\r\n"
+	offer := must(parseOffer(Offer{SDP: changed("a=rtcp-mux\r\n", strings.Repeat(filler, 2*maxFormatLines))}, true, false))
+	if kept := strings.Count(string(must(offer.description.Marshal())), filler); kept != maxFormatLines {
+		t.Errorf("%d lines were kept", kept)
+	}
+}

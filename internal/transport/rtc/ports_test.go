@@ -1,6 +1,7 @@
 package rtc
 
 import (
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -187,4 +188,36 @@ func FuzzHost(f *testing.F) {
 			t.Errorf("%q is announced as %q: %v", host, line, err)
 		}
 	})
+}
+
+func TestAHostWithNoPortHasItsSchemes(t *testing.T) {
+	if plain, secure := parseHost(Offer{Host: "10.0.0.1"}), parseHost(Offer{Host: "10.0.0.1", TLS: true}); plain.Port() != 80 || secure.Port() != 443 {
+		t.Errorf("got %v and %v", plain, secure)
+	}
+}
+
+func TestCandidatesGoInTheFirstSectionThatIsNotRejected(t *testing.T) {
+	const answer = "v=0\r\no=- 1 2 IN IP4 0.0.0.0\r\ns=-\r\nt=0 0\r\nm=audio 0 RTP/AVP 0\r\nm=video 9 RTP/AVP 96\r\n"
+	got := must(announce(answer, []route{{false, netip.MustParseAddrPort("10.0.0.1:80")}}))
+	if !strings.HasPrefix(got, answer+"a=candidate:") {
+		t.Error(got)
+	}
+}
+
+func TestClosedPortsStayClosed(t *testing.T) {
+	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
+		r.ports.close()
+		if _, err := r.ports.reach(&parsedOffer{}); !errors.Is(err, ErrClosed) {
+			t.Error(err)
+		}
+	})
+}
+
+func TestPionsOwnSocketsKeepToTheBoundAddressAndLoopback(t *testing.T) {
+	allows := (&ports{bind: netip.MustParseAddr("10.0.0.1")}).filter()
+	for address, want := range map[string]bool{"10.0.0.1": true, "127.0.0.1": true, "10.0.0.2": false} {
+		if allows(net.ParseIP(address)) != want {
+			t.Errorf("%s: got %v", address, !want)
+		}
+	}
 }

@@ -7,8 +7,11 @@ import (
 	"strings"
 	"sync/atomic"
 	"testing"
+	"time"
 
+	"github.com/pion/ice/v4"
 	"github.com/pion/transport/v5"
+	"github.com/pion/webrtc/v4"
 )
 
 // rebinding shows the server every client's port moved by `shift`, and drops what goes to the old one.
@@ -67,4 +70,42 @@ func TestAPrivateAddressOnPort443GetsAPortThatChromiumTakes(t *testing.T) {
 		c.accept(t, Answer{SDP: strings.Join(lines, "")})
 		eventually(t, "the channel opens", func() bool { return s.saw("opened") })
 	})
+}
+
+func TestOnlyACheckFromElsewhereToTheSocketInUseIsAMove(t *testing.T) {
+	candidate := func(network, address string, port int) ice.Candidate {
+		return must(ice.NewCandidateHost(&ice.CandidateHostConfig{Network: network, Address: address, Port: port}))
+	}
+	local, remote := candidate("udp", "10.0.0.1", 80), candidate("udp", "10.0.0.2", 5000)
+	for name, c := range map[string]struct {
+		to, from ice.Candidate
+		silence  time.Duration
+		want     bool
+	}{
+		"another port":      {local, candidate("udp", "10.0.0.2", 5001), movedAfter, true},
+		"another address":   {local, candidate("udp", "10.0.0.3", 5000), movedAfter, true},
+		"still heard":       {local, candidate("udp", "10.0.0.2", 5001), movedAfter - 1, false},
+		"the same":          {local, remote, time.Minute, false},
+		"to another socket": {candidate("udp", "10.0.0.9", 80), candidate("udp", "10.0.0.2", 5001), time.Minute, false},
+		"to the TCP port":   {candidate("tcp", "10.0.0.1", 80), candidate("tcp", "10.0.0.2", 5001), time.Minute, false},
+	} {
+		var r roaming
+		r.moved(remote.LastReceived(), local, remote)
+		r.selected.Store(&webrtc.ICECandidatePair{
+			Local:  &webrtc.ICECandidate{Protocol: webrtc.ICEProtocolUDP, Address: "10.0.0.1", Port: 80},
+			Remote: &webrtc.ICECandidate{Protocol: webrtc.ICEProtocolUDP, Address: "10.0.0.2", Port: 5000},
+		})
+		if r.moved(remote.LastReceived().Add(c.silence), c.to, c.from) != c.want {
+			t.Errorf("%s: moved is %v", name, !c.want)
+		}
+	}
+	var r roaming
+	for port := range 3 * maxRemotes {
+		from := candidate("udp", "10.0.0.2", 1+port)
+		r.moved(time.Time{}, local, from)
+		r.moved(time.Time{}, local, from)
+	}
+	if len(r.remotes) != maxRemotes+1 || r.remotes[0] == r.remotes[1] {
+		t.Errorf("%d addresses are remembered", len(r.remotes))
+	}
 }
