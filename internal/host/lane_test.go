@@ -17,8 +17,8 @@ type caller struct {
 	*Lane
 	*puppet
 	session int
-	// accepts makes it answer an invitation to step, 10 ms later.
-	accepts bool
+	// answer, if set, takes up each invitation 10 ms later.
+	answer func(*caller)
 }
 
 // callers opens lanes on one host, with rollouts numbered from 1.
@@ -26,7 +26,7 @@ func callers(t *testing.T, m model.Model, p *puppet, count int) (all []*caller) 
 	h := hostOf(t, m)
 	for i := range count {
 		c := &caller{puppet: p, session: i + 1}
-		c.Lane = h.NewLane(&p.info, c, slog.New(slog.DiscardHandler))
+		c.Lane = h.NewLane(&p.info, c, slog.New(slog.NewTextHandler(p, nil)))
 		c.start(0)
 		all = append(all, c)
 	}
@@ -55,10 +55,10 @@ func (c *caller) Stepped(answer Stepped) {
 
 func (c *caller) Invite(to Invitation) bool {
 	c.note("invite %d to %s", c.session, map[Invitation]string{ToCatchUp: "catch up", ToStep: "step", ToRemake: "remake"}[to])
-	if c.accepts {
-		time.AfterFunc(10*ms, func() { c.stepBy(0); c.Release() })
+	if c.answer != nil {
+		time.AfterFunc(10*ms, func() { c.answer(c); c.Release() })
 	}
-	return c.accepts
+	return c.answer != nil
 }
 
 // stepAtOnce asks for everyone's step before the scheduler chooses.
@@ -181,5 +181,29 @@ func TestClosingAHostWaitsForTheModelButNotForEver(t *testing.T) {
 		if took := time.Since(p.began); took != c.took {
 			t.Errorf("it took %v, want %v", took, c.took)
 		}
+	})
+}
+
+func TestAPanicIsLoggedOnceWithItsStackAndOnlyTheClosingFollowsIt(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPuppet()
+		p.step = func(context.Context, *model.Step) (model.Chunk, error) { time.Sleep(70 * ms); panic("boom") }
+		p.on["close"] = fails(errors.New("leak"))
+		c := callers(t, p, p, 1)[0]
+		c.stepBy(0)
+		pass(time.Second)
+		c.leave()
+		p.want(t, "log times after", `70ms log "the step" error="the model panicked: boom" with a stack`,
+			"70ms times 1: waited 0s, took 70ms, 1 together", `1s log "closing the rollout" error=leak`)
+	})
+}
+
+func TestABatchPastItsLimitTellsEachPlayerSo(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPuppet()
+		stepAtOnce(callers(t, batcher{p, func(results []model.Result) []model.Result { time.Sleep(time.Minute); return results }}, p, 2)...)
+		pass(time.Hour)
+		const late = ": the step passed its time limit of 30s; a model that compiles as it goes needs more warmup_chunks or a longer step_timeout"
+		p.want(t, "stepped", "30s stepped 1"+late, "30s stepped 2"+late)
 	})
 }

@@ -85,6 +85,17 @@ func (p *puppet) want(t *testing.T, words string, want ...string) {
 	}
 }
 
+// Write takes a line of the log.
+func (p *puppet) Write(line []byte) (int, error) {
+	_, text, _ := strings.Cut(string(line), "call=")
+	text, _, hasStack := strings.Cut(strings.TrimSpace(text), ` stack="goroutine`)
+	if hasStack {
+		text += " with a stack"
+	}
+	p.note("log %s", text)
+	return len(line), nil
+}
+
 func (p *puppet) do(ctx context.Context, call string) error {
 	p.note("%s", call)
 	if run := p.on[strings.Fields(call)[0]]; run != nil {

@@ -209,3 +209,13 @@ func TestStepTimesHaveSettledWithinHalfAgainOfTheQuickest(t *testing.T) {
 		}
 	}
 }
+
+func TestTheWorkAfterAStepCountsInAWarmUpsTimes(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPuppet()
+		p.info.WarmupChunks, p.on["after"] = model.WarmUntilSettled, takes(200*ms) // with the step, behind real time
+		runReplica(t.Context(), t, p, p, -1)
+		pass(time.Minute)
+		p.want(t, "ready", "3.6s ready")
+	})
+}

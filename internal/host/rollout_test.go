@@ -35,7 +35,7 @@ func TestADeclarationIsTakenUpToTheLimits(t *testing.T) {
 
 func TestAChunkThatBreaksTheContractIsRefusedByNameAndGivenBack(t *testing.T) {
 	loud, flat, wide := chunkOf(4, 4, 2), chunkOf(4, 4, 2), chunkOf(4, 6, 2)
-	loud.Audio, flat.Tensor.Shape = []float32{0}, []int{96}
+	loud.Audio, flat.Audio, flat.Tensor.Shape = []float32{0}, []float32{0}, []int{96}
 	converted, err := media.View(wide.Tensor, wide.Layout, wide.Range)
 	wantError(t, err, "")
 	for want, chunk := range map[string]model.Chunk{
@@ -116,5 +116,63 @@ func TestAModelWithoutBatchesTakesABatchsStepsInTurn(t *testing.T) {
 			t.Errorf("%+v", results)
 		}
 		p.want(t, "step", "0s step 1", "100ms step 2")
+	})
+}
+
+// splitClocks is a rollout with counts and a rate of its own.
+type splitClocks struct {
+	model.Rollout
+	next, inputFrames, steady int
+}
+
+func (s splitClocks) Next() (int, bool)       { return s.next, true }
+func (s splitClocks) NextInputFrames() int    { return s.inputFrames }
+func (s splitClocks) SteadyOutputFrames() int { return s.steady }
+func (splitClocks) InputRate() timeline.Rate  { return timeline.FPS(60) }
+
+func TestAWrapperAsksForWhatTheRolloutInsideItDoes(t *testing.T) {
+	info, own := &newPuppet().info, splitClocks{next: 5, inputFrames: 6, steady: 7}
+	for rollout, want := range map[model.Rollout]model.Shape{
+		own:                          {Frames: 5, InputRate: timeline.FPS(60), InputFrames: 6, SteadyOutputFrames: 7},
+		struct{ model.Rollout }{own}: {Frames: 5, InputRate: info.Rate, InputFrames: 5, SteadyOutputFrames: info.Frames},
+	} {
+		if got, err := model.ShapeOf(info, WithDefaults(info, rollout)); err != nil || got != want {
+			t.Errorf("%v; got %+v, want %+v", err, got, want)
+		}
+	}
+}
+
+func TestEachOfARolloutsCountsIsHeldToTheLimit(t *testing.T) {
+	for want, counts := range map[string]splitClocks{
+		"":                            {nil, 8, 8, 8},
+		"the next chunk has 9":        {nil, 9, 8, 8},
+		"the next input window has 9": {nil, 8, 9, 8},
+		"a steady output chunk has 9": {nil, 8, 8, 9},
+		"both must be positive":       {nil, 0, 8, 8},
+	} {
+		_, err := (&rollout{Hooks: WithDefaults(&newPuppet().info, counts), maxFrames: 8}).shape()
+		wantError(t, err, want)
+	}
+}
+
+func TestSoundThatComesBeforeItsFramesIsKeptAndARemakeHearsItAgain(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := newPuppet()
+		p.info.Rate, p.info.Audio = timeline.FPS(8000), model.Audio{Rate: 8000, Channels: 1}
+		p.step = func(_ context.Context, step *model.Step) (model.Chunk, error) {
+			if step.Index == 0 {
+				return model.Chunk{Audio: []float32{0.1}}, nil
+			}
+			chunk := chunkOf(2, 4, 2)
+			chunk.Audio = []float32{0.2, 0.3}
+			return chunk, nil
+		}
+		player := play(t, p)
+		_, _ = player.Step(t.Context(), ignore)
+		made, _ := player.Step(t.Context(), ignore)
+		remade, _ := player.Remake(t.Context(), input.Sample{}, ignore)
+		if got := slices.Concat(made.Audio, remade.Audio); !slices.Equal(got, []float32{0.1, 0.2, 0.1, 0.2}) {
+			t.Error(got)
+		}
 	})
 }

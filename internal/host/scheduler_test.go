@@ -2,7 +2,6 @@ package host
 
 import (
 	"context"
-	"fmt"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -12,6 +11,8 @@ import (
 
 // plan is an Outlook in milliseconds from now. A latest of 0 is the due time.
 type plan struct{ earliest, due, latest, step, remake time.Duration }
+
+func stepNow(c *caller) { c.stepBy(0) }
 
 // expect gives each caller its plan before the scheduler chooses.
 func expect(all []*caller, plans ...plan) {
@@ -35,13 +36,13 @@ func TestTheEarliestDeadlineGoesFirstUntilQueuesHaveRunDry(t *testing.T) {
 	eachCase(t, map[string]order{
 		"with time to spare": {[3]time.Duration{5000, 7000, 6000}, []string{"1s step 1", "1.1s step 3", "1.2s step 2"}},
 		"at the same time":   {[3]time.Duration{5000, 5000, 5000}, []string{"1s step 1", "1.1s step 2", "1.2s step 3"}},
-		"one has run dry":    {[3]time.Duration{500, 7000, 6000}, []string{"1s step 1", "1.1s step 3", "1.2s step 2"}},
-		"all have run dry":   {[3]time.Duration{500, 700, 600}, []string{"1s step 3", "1.1s step 2", "1.2s step 1"}},
-		"all were dry":       {[3]time.Duration{-3, -1, -2}, []string{"1s step 2", "1.1s step 3", "1.2s step 1"}},
+		"one has run dry":    {[3]time.Duration{7000, 500, 6000}, []string{"1s step 2", "1.1s step 3", "1.2s step 1"}},
+		"all have run dry":   {[3]time.Duration{700, 500, 600}, []string{"1s step 3", "1.1s step 1", "1.2s step 2"}},
+		"all were dry":       {[3]time.Duration{-1, -3, -2}, []string{"1s step 1", "1.1s step 3", "1.2s step 2"}},
 	}, func(t *testing.T, c order) {
 		p := newPuppet()
 		all := callers(t, p, p, 3)
-		all[0].stepBy(0) // so it is the most served
+		all[1].stepBy(0) // so it is the most served
 		pass(time.Second)
 		p.forget()
 		all[0].Hold()
@@ -150,13 +151,14 @@ func TestABatchWaitsForThoseWhoWouldComeDueDuringIt(t *testing.T) {
 		"due as it ends":           {usual, []plan{{due: 100}}, joined},
 		"due after it":             {usual, []plan{{due: 101}}, alone},
 		"with a full queue":        {usual, []plan{{earliest: 50, due: 60}}, alone},
+		"the first declines":       {usual, []plan{{due: 90}, {due: 999}, {due: 80}}, append([]string{"0s invite 4 to step"}, joined...)},
 		"the last place":           {usual, []plan{{due: 90}, {due: 80}}, []string{"0s invite 3 to step", "10ms batch [3 1]"}},
 		"a slow step, and a quick": {[]time.Duration{300, 100}, []plan{{due: 300}}, joined},
 		"a slow step long ago":     {[]time.Duration{300, 100, 100}, []plan{{due: 300}}, alone},
 	}, func(t *testing.T, c others) {
 		p := newPuppet()
 		p.info.MaxBatch = 2
-		all := callers(t, batcher{puppet: p}, p, 3)
+		all := callers(t, batcher{puppet: p}, p, 4)
 		for _, length := range c.before {
 			p.step = func(context.Context, *model.Step) (model.Chunk, error) {
 				time.Sleep(length * ms)
@@ -166,12 +168,13 @@ func TestABatchWaitsForThoseWhoWouldComeDueDuringIt(t *testing.T) {
 			pass(time.Second)
 		}
 		p.forget()
-		all[1].accepts, all[2].accepts = true, true
+		all[1].answer, all[2].answer = stepNow, stepNow
 		expect(all[1:], c.plans...)
 		all[0].stepBy(-time.Second)
 		pass(20 * ms)
-		all[1].leave()
-		all[2].leave()
+		for _, other := range all[1:] {
+			other.leave()
+		}
 		pass(time.Second)
 		p.want(t, "invite step batch", c.want...)
 	})
@@ -202,50 +205,40 @@ func TestSpareTimeGoesToTheLeastServedWhoseRemakeFits(t *testing.T) {
 	})
 }
 
-func TestAResetThatHeldOthersUpMakesTheNextWaitUnlessThereIsSpareTime(t *testing.T) {
-	type reset struct {
-		generation int
-		// Another asks for a step some way into the start, and then has one due.
-		took, into, due time.Duration
-		want            string
+func TestAStartWaitsOnlyForTheAnswerOfACallerWhoseStepIsDue(t *testing.T) {
+	type other struct {
+		plan   plan
+		answer func(*caller)
+		want   []string
 	}
-	eachCase(t, map[string]reset{
-		"for all of it":      {1, 100, 0, 99, "1.6s"},
-		"for its last 40 ms": {1, 100, 60, 99, "700ms"},
-		"for seconds":        {1, 3000, 0, 99, "33s"},
-		"not at all":         {1, 100, 101, 99, "300ms"},
-		"a first start":      {0, 100, 0, 99, "300ms"},
-		"with time to spare": {1, 100, 0, 100, "300ms"},
-	}, func(t *testing.T, c reset) {
+	eachCase(t, map[string]other{
+		"it steps":          {plan{}, stepNow, []string{"0s invite 2 to step", "10ms step 2", "110ms start 1"}},
+		"it does not":       {plan{}, func(*caller) {}, []string{"0s invite 2 to step", "10ms start 1"}},
+		"it is not due yet": {plan{due: 50}, stepNow, []string{"0s start 1"}},
+	}, func(t *testing.T, c other) {
 		p := newPuppet()
-		all := callers(t, p, p, 2)
-		p.on["start"] = takes(c.took * ms)
-		all[0].start(c.generation)
-		pass(c.into * ms)
-		all[1].stepBy(0)
-		pass((c.took - c.into + 200) * ms)
-		expect(all[1:], plan{due: c.due})
-		all[0].start(2)
-		pass(time.Minute)
-		p.want(t, "start", "0s start 1", c.want+" start 1")
+		all := callers(t, batcher{puppet: p}, p, 2)
+		all[0].stepBy(0) // so it is the most served
+		pass(time.Second)
+		p.forget()
+		all[1].answer = c.answer
+		expect(all[1:], c.plan)
+		all[0].start(0)
+		pass(time.Second)
+		p.want(t, "invite start step", c.want...)
 	})
 }
 
-func TestEachDeferredResetRunsWhenItsOwnWaitIsOver(t *testing.T) {
-	eachCase(t, map[string][2]int{"the first lane's first": {0, 1}, "the second lane's first": {1, 0}}, func(t *testing.T, order [2]int) {
+func TestNobodyIsInvitedWhileTheSchedulerIsHeld(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
 		p := newPuppet()
-		all := callers(t, p, p, 3)
-		p.on["start"] = takes(100 * ms)
-		for _, i := range order {
-			all[i].start(1)
-			all[2].stepBy(0)
-			pass(300 * ms)
-		}
-		expect(all[2:], plan{})
-		p.forget()
-		all[0].start(2)
-		all[1].start(2)
-		pass(time.Minute)
-		p.want(t, "start", fmt.Sprint("1s start ", order[0]+1), fmt.Sprint("1.3s start ", order[1]+1))
+		all := callers(t, p, p, 2)
+		expect(all, plan{earliest: 50, due: 500})
+		all[1].Hold()
+		pass(100 * ms)
+		all[1].Expect(Outlook{})
+		pass(100 * ms)
+		all[1].Release()
+		p.want(t, "invite", "200ms invite 1 to catch up")
 	})
 }
