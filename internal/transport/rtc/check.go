@@ -112,13 +112,12 @@ func (e *Endpoint) checkServer(ctx context.Context, server ICEServer) Finding {
 	if err := gatherer.Gather(); err != nil {
 		return finding(false, "%s: %v", url, err)
 	}
-	ctx, cancel := e.Clock.WithTimeout(ctx, checkTimeout)
-	defer cancel()
 	select {
 	case candidate := <-found:
 		if candidate != nil {
 			return finding(true, "%s gave the %s address %s", url, want, candidate.Address)
 		}
+	case <-e.Clock.After(checkTimeout):
 	case <-ctx.Done():
 	}
 	return finding(false, "%s gave no %s address; %s", url, want, cure)

@@ -9,6 +9,8 @@ import (
 	"time"
 
 	"github.com/pion/transport/v5/vnet"
+
+	"github.com/worldtick/worldtick/internal/stream/codec"
 )
 
 func TestAnOfferThatIsGivenUpWhileGatheringLeavesNothing(t *testing.T) {
@@ -90,6 +92,23 @@ func TestNothingPassesAfterTheSessionHasHungUp(t *testing.T) {
 		time.Sleep(3 * time.Second)
 		if events, got := s.events.all(), c.messages.all(); !slices.Equal(events, []string{"opened", "lost"}) || !slices.Equal(got, []string{"closed"}) {
 			t.Errorf("the session saw %q, and the client %q", events, got)
+		}
+	})
+}
+
+func TestTheHangUpWaitsForTheEncoderAndForTheLastPacket(t *testing.T) {
+	slow := func(c codec.Config) (codec.Encoder, error) { return slowEncoder{must(codec.NewH264(c))}, nil }
+	virtually(t, DefaultConfig(), Options{NewEncoder: slow}, func(t *testing.T, r *rig) {
+		s := newSession(1)
+		c := r.join(s)
+		s.playOne()
+		time.Sleep(2 * time.Second) // for the first feedback
+		s.playOne()
+		s.Close()
+		time.Sleep(time.Second + 15*time.Millisecond)
+		early := s.saw("lost") // The frame has left, and nothing says that it has arrived.
+		if time.Sleep(2 * time.Second); early || !s.saw("lost") || len(c.shown.all()) != 2 {
+			t.Errorf("it hung up early: %v; the session saw %q, and %v was shown", early, s.events.all(), c.shown.all())
 		}
 	})
 }

@@ -31,7 +31,7 @@ func tappedLink(t *testing.T, rtx uint8) (*link, *tap) {
 	config.PlayoutDelay = 50 * time.Millisecond
 	hub := stream.NewHub(config.streams(), stream.Options{})
 	l, out := newLink(&Endpoint{config: config, Streams: hub, Options: Options{Clock: hub.Clock}}, videoFormat{payload: 100, rtx: rtx}, true), &tap{}
-	l.wire.writer, l.wire.ssrc, l.wire.rtxSSRC, l.wire.transportID, l.wire.playoutID = out, 1, 2, 3, 4
+	l.wire.writer, l.wire.ssrc, l.wire.rtxSSRC, l.wire.transportID, l.wire.playoutID = out, 1, 2*uint32(min(rtx, 1)), 3, 4
 	t.Cleanup(l.close)
 	time.Sleep(time.Second)
 	return l, out

@@ -176,11 +176,9 @@ func (p *peer) answer(ctx context.Context) (Answer, error) {
 	if err := p.readFeedback(); err != nil {
 		return Answer{}, fmt.Errorf("listening for feedback: %w", err)
 	}
-	timeout := p.endpoint.Clock.Timer(p.hub.Period(gatherTimeout))
-	defer timeout.Stop()
 	select {
 	case <-gathered:
-	case <-timeout.C:
+	case <-p.endpoint.Clock.After(p.hub.Period(gatherTimeout)):
 		p.endpoint.Logger.Warn("a STUN or TURN server is slow or unreachable; run worldtick doctor")
 	case <-ctx.Done():
 		return Answer{}, ctx.Err()

@@ -6,6 +6,7 @@ import (
 	"net"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/pion/ice/v4"
@@ -79,16 +80,13 @@ func ownAddresses(network Net) ([]netip.Addr, error) {
 	}
 	var own []netip.Addr
 	for _, card := range interfaces {
-		addresses, err := card.Addrs()
-		if err != nil || card.Flags&net.FlagUp == 0 {
+		if card.Flags&net.FlagUp == 0 {
 			continue
 		}
+		addresses, _ := card.Addrs() // it fails for a card with none
 		for _, address := range addresses {
-			ip, err := netip.ParseAddr(address.String())
-			if prefix, prefixErr := netip.ParsePrefix(address.String()); prefixErr == nil {
-				ip, err = prefix.Addr(), nil
-			}
-			if err == nil && ip.IsGlobalUnicast() && len(own) < maxAddresses {
+			text, _, _ := strings.Cut(address.String(), "/")
+			if ip, _ := netip.ParseAddr(text); ip.IsGlobalUnicast() && len(own) < maxAddresses {
 				own = append(own, ip.Unmap())
 			}
 		}

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/pion/ice/v4"
+	"github.com/pion/transport/v5"
 	"github.com/pion/webrtc/v4"
 )
 
@@ -32,6 +33,7 @@ func TestRoutes(t *testing.T) {
 		{"NAT, unset", "[::]:8080", "203.0.113.9:41000", Config{}, "tcp 203.0.113.9:41000, udp 203.0.113.9:41000, udp 10.0.0.5:8080, tcp 10.0.0.5:8080"},
 		{"NAT", "[::]:8080", "gpu.example:41000", Config{PublicAddress: "203.0.113.9", PublicPort: 41000}, "udp 203.0.113.9:41000, tcp 203.0.113.9:41000"},
 		{"behind a proxy", "127.0.0.1:8080", "gpu.example", Config{PublicAddress: "203.0.113.9"}, "udp 203.0.113.9:8080, tcp 203.0.113.9:8080"},
+		{"NAT, by address", "[::]:8080", "203.0.113.9:8080", Config{PublicAddress: "203.0.113.9"}, "udp 203.0.113.9:8080, tcp 203.0.113.9:8080"},
 		{"one address", "[::]:8080", "203.0.113.9:8080", Config{Bind: "10.0.0.5"}, "udp 10.0.0.5:8080, tcp 10.0.0.5:8080"},
 	} {
 		p := ports{config: c.config, http: netip.MustParseAddrPort(c.listen), port: 8080, tcp: &ice.TCPMuxDefault{}}
@@ -220,4 +222,59 @@ func TestPionsOwnSocketsKeepToTheBoundAddressAndLoopback(t *testing.T) {
 			t.Errorf("%s: got %v", address, !want)
 		}
 	}
+}
+
+// crowdedNet has a card with no address, and one with many. It notes the sizes of its sockets' buffers.
+type crowdedNet struct {
+	Net
+	buffers []int
+}
+
+func (*crowdedNet) Interfaces() ([]*transport.Interface, error) {
+	empty, full := transport.NewInterface(net.Interface{Flags: net.FlagUp}), transport.NewInterface(net.Interface{Flags: net.FlagUp})
+	for i := range byte(2 * maxAddresses) {
+		full.AddAddress(&net.IPAddr{IP: net.IPv4(10, 0, 0, 1+i)})
+	}
+	return []*transport.Interface{empty, full}, nil
+}
+
+func (n *crowdedNet) ListenUDP(network string, address *net.UDPAddr) (transport.UDPConn, error) {
+	conn, err := n.Net.ListenUDP(network, address)
+	return bufferedConn{conn, n}, err
+}
+
+type bufferedConn struct {
+	transport.UDPConn
+	net *crowdedNet
+}
+
+func (c bufferedConn) SetReadBuffer(bytes int) error { return c.SetWriteBuffer(bytes) }
+
+func (c bufferedConn) SetWriteBuffer(bytes int) error {
+	c.net.buffers = append(c.net.buffers, bytes)
+	return nil
+}
+
+func TestSocketsAreBoundedAndHaveRoomForKeyframes(t *testing.T) {
+	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
+		crowded := &crowdedNet{Net: r.Net}
+		if own := must(ownAddresses(crowded)); len(own) != maxAddresses+1 || own[maxAddresses] != loopback {
+			t.Errorf("the machine has %v", own)
+		}
+		r.ports.Net = crowded
+		if check(t, r.ports.listenUDP(loopback, new(0))); len(crowded.buffers) != 2 || slices.Min(crowded.buffers) < 1<<20 {
+			t.Errorf("the buffers have %v bytes", crowded.buffers)
+		}
+	})
+}
+
+func TestAPrivateSocketHearsItsOwnMachine(t *testing.T) {
+	virtually(t, DefaultConfig(), Options{}, func(t *testing.T, r *rig) {
+		socket := must(r.Net.ListenUDP("udp", &net.UDPAddr{IP: net.IPv4(10, 0, 0, 1), Port: 9}))
+		defer socket.Close()
+		check(t, socket.SetReadDeadline(time.Now().Add(time.Second)))
+		must(socket.WriteTo([]byte("x"), socket.LocalAddr()))
+		_, _, err := localOnly{socket, r.ports.own}.ReadFrom(make([]byte, 1))
+		check(t, err)
+	})
 }

@@ -125,3 +125,12 @@ func ignoreClosed(err error) error {
 	}
 	return err
 }
+
+func TestAConnectionForAClosedListenerIsClosed(t *testing.T) {
+	closed := newBranch(nil)
+	closed.Close()
+	client, server := net.Pipe()
+	if closed.deliver(server, nil); !errors.Is(client.SetDeadline(time.Time{}), io.ErrClosedPipe) {
+		t.Error("it is still open")
+	}
+}

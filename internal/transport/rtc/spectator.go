@@ -82,11 +82,9 @@ func (e *Endpoint) unseat(id string) *spectator {
 func (s *spectator) run() {
 	defer s.close()
 	defer s.endpoint.unseat(s.id)
-	timeout := s.endpoint.Clock.Timer(s.hub.Period(spectatorTimeout))
-	defer timeout.Stop()
 	select {
 	case <-s.connected.Done():
-	case <-timeout.C:
+	case <-s.endpoint.Clock.After(s.hub.Period(spectatorTimeout)):
 		s.logFailure("spectator_of", s.stream.Number())
 		return
 	case <-s.lost.Done():

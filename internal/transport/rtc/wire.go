@@ -73,7 +73,7 @@ func (w *wire) write(p *packet, sequence uint16, repair bool, transportSequence 
 		Timestamp: p.rtp, SSRC: w.ssrc, Extensions: w.header.Extensions[:0],
 	}
 	payload := p.payload
-	if repair && w.rtxSSRC != 0 && w.format.rtx != 0 {
+	if repair && w.rtxSSRC != 0 {
 		w.repair = append(binary.BigEndian.AppendUint16(w.repair[:0], sequence), payload...)
 		payload = w.repair
 		w.header.PayloadType, w.header.SSRC, w.header.SequenceNumber = w.format.rtx, w.rtxSSRC, w.rtxSequence

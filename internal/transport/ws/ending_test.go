@@ -56,3 +56,9 @@ func TestTheSessionGetsAllButFeedbackAndEnoughOfAMessageToRefuseIt(t *testing.T)
 		}
 	})
 }
+
+func TestAnEmptyReadOfAnUploadReturnsAtOnce(t *testing.T) {
+	if n, err := (&Socket{owed: 1}).readUpload(nil); n != 0 || err != nil {
+		t.Errorf("got %d and %v", n, err)
+	}
+}
