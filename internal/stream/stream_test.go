@@ -13,14 +13,11 @@ import (
 )
 
 func TestAFailureToEncodeEndsOnlyThatConnection(t *testing.T) {
-	for name, spoil := range map[string]func(*rig) error{
-		"opening":    func(r *rig) error { r.failsToOpen = true; return nil },
-		"encoding":   func(r *rig) error { r.failsToWrite = true; return nil },
-		"converting": func(*rig) error { return errBroken },
-	} {
+	for name, conversion := range map[string]error{"opening": nil, "encoding": nil, "converting": errBroken} {
 		virtually(t, func(r *rig) {
 			s, player := r.start(1)
-			r.push(s, 0, spoil(r))
+			r.failsToOpen, r.failsToWrite = name == "opening", name == "encoding"
+			r.push(s, 0, conversion)
 			r.failsToOpen, r.failsToWrite = false, false
 			if r.play(s, 1, 2); !errors.Is(player.failure, errBroken) || player.frames != "" || r.open != 0 {
 				t.Errorf("%s: the player was told %v and sent %q, with %d encoders open", name, player.failure, player.frames, r.open)

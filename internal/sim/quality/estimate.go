@@ -16,7 +16,8 @@ const (
 	fallTime, lossTime, heavyLoss = 4 * time.Second, 6 * time.Second, 0.3
 	// The target grows by 25% a second, or 3% near the last known capacity. These are well under and over that.
 	leastFastGrowth, leastSlowGrowth, mostSlowGrowth = 1.12, 1.015, 1.1
-	starvedDelay                                     = 1500 * time.Millisecond
+	// starvedDelay is how far a WebSocket may fall behind on a link below the least bitrate.
+	starvedDelay = 1500 * time.Millisecond
 	// routeMemory is how long a route that has become longer may be taken for a queue.
 	routeMemory = 22 * time.Second
 

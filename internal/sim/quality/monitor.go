@@ -1,6 +1,7 @@
 // Package quality works out from each client's link what it must receive, and
 // fails a run in which the media path delivers less. It stands between the
-// clients and the server, and sees only what passes there.
+// clients and the server and around the video encoder, and reads the figures
+// that the server reports.
 package quality
 
 import (

@@ -119,19 +119,3 @@ func (v *viewer) sweepOutage(p *path) {
 		v.broke(Frames, "has shown no new frame in the %v since an outage ended", waited)
 	}
 }
-
-// requests count the packets that were asked for and sent again, since the server has known the round trip.
-type requests struct{ asked, repairs int }
-
-// sweepRepairs takes a path so long that a browser asks for a packet three times before it can come. Some of those must be passed over.
-func (v *viewer) sweepRepairs(p *path) {
-	down, _ := v.link.Steady(link.Down)
-	up, _ := v.link.Steady(link.Up)
-	if stats, known := v.reading(); !known || v.quirky || v.changes > 0 || up.Loss > 0 || down.Loss > 0.1 || p.jitter > 0 || stats.RTT < 320*time.Millisecond || p.down+p.up < 320*time.Millisecond {
-		v.requests = requests{}
-	} else if r := v.requests; r.asked >= 20 {
-		if markRepeated.Hit(); r.repairs > r.asked*3/4 {
-			v.broke(Repairs, "asked for %d packets, most of them on their way already, and was sent %d", r.asked, r.repairs)
-		}
-	}
-}

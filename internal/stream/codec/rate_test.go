@@ -70,3 +70,17 @@ func TestAnOvershootIsRepaidWithinBounds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheQuantizerFollowsWhatFramesCost(t *testing.T) {
+	r := rateControl{budget: 1000}
+	r.record(1000, 30, true)
+	// A frame of twice the cost moves the estimate a third of the way, and a cheap one refines by two at most.
+	for _, step := range [][2]int{{0, 30}, {1000, 30}, {2000, 34}, {10, 32}, {10, 30}} {
+		if step[0] > 0 {
+			r.record(step[0], r.quantizer(nil, false), false)
+		}
+		if got := r.quantizer(nil, false); got != step[1] {
+			t.Errorf("after a frame of %d bytes the quantizer is %d, want %d", step[0], got, step[1])
+		}
+	}
+}

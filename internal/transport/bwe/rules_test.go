@@ -217,8 +217,10 @@ func TestAPathIsDrainedAndMeasuredAgain(t *testing.T) {
 		now := instant + 2*time.Second
 		first, second := a.Sent(now, 100), a.Sent(now, 100)
 		sound := a.Sent(now, 0)
-		if a.Acked(now+100*milli, first, 0) || a.Acked(now+100*milli, first, 0) || a.Acked(now+100*milli, sound+1, 0) || a.Acked(now+100*milli, 0, 0) || !a.Acked(now+100*milli, second, 0) {
-			t.Fatal("the probe must follow the last frame's acknowledgement")
+		for _, sequence := range []uint32{first, first, sound + 1, 0, second} {
+			if a.Acked(now+100*milli, sequence, 0) != (sequence == second) {
+				t.Fatal("the probe must follow the last frame's acknowledgement")
+			}
 		}
 		if got := a.Overdue(now + time.Second); got != 600*milli {
 			t.Errorf("with no round trip known, a message is overdue by %v after a second", got)
