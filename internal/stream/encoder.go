@@ -64,6 +64,8 @@ func (e *encoder) send(next queued, player Player, spectators []Viewer) (err err
 			e.closeVideo()
 			return err
 		}
+	} else {
+		e.hub.Settle() // as the simulator's encoder would
 	}
 	if err := e.sendSounds(next.sounds, compress, player); err != nil {
 		return err
