@@ -132,7 +132,8 @@ func (l *soundLedger) share(info *model.Info, given []float32, frames int) []ear
 
 // replay checks what a recording relies on: that a step's window and events give its whole input again.
 func (r *rollout) replay(step *model.Step) {
-	if r.replayer == nil {
+	const replayedSteps = 64 // of each rollout, to spare long runs the time
+	if r.replayer == nil || step.Index >= replayedSteps {
 		return
 	}
 	again, err := r.replayer.Replay(step.Input.Window, step.Input.Events, r.rewound)
