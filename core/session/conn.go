@@ -19,14 +19,25 @@ func newConn(r *runner, transport Transport) *Conn {
 
 // Opened says that the data channel is open.
 func (c *Conn) Opened() {
-	c.runner.connected.Store(true)
+	c.markConnected()
 	c.post(opened{})
+}
+
+// markConnected leaves out a connection that another has replaced, since the session will not hear it.
+func (c *Conn) markConnected() {
+	if r := c.runner; !r.connected.Load() {
+		r.manager.mu.Lock()
+		defer r.manager.mu.Unlock()
+		if r.newest == c {
+			r.connected.Store(true)
+		}
+	}
 }
 
 // Message delivers a copy of a message from the player. It waits while the
 // session is far behind.
 func (c *Conn) Message(data []byte) {
-	c.runner.connected.Store(true)
+	c.markConnected()
 	// One byte past the limit is enough for the session to refuse it.
 	data = bytes.Clone(data[:min(len(data), c.runner.manager.config.MaxMessageBytes+1)])
 	select {

@@ -154,7 +154,7 @@ func (r *rollout) flush(ctx context.Context, to sink) (int, error) {
 // check returns the zero Batch for a chunk that is refused or has no frames.
 func (r *rollout) check(chunk model.Chunk, report *Report) (Batch, error) {
 	frames, err := r.framesOf(chunk)
-	if err == nil && frames != nil {
+	if frames != nil {
 		err = checkCount("the step's output", report.Frames+frames.Len(), r.maxFrames)
 	}
 	if err == nil && len(chunk.Audio) > 0 && r.info.Audio == (model.Audio{}) {

@@ -38,18 +38,9 @@ func (a *Auditor) Door() *Door {
 	return &Door{auditor: a, guests: map[int]*guest{}, closedAt: -1, unsureUntil: -1}
 }
 
-// Opened says that one of a session's connections has opened.
-func (d *Door) Opened(id int) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	if g := d.guests[id]; g != nil {
-		g.opened = true
-	}
-}
-
 // Observe is a session.Observer.
 func (d *Door) Observe(note *session.Note) {
-	if note.Kind != session.Waiting && note.Kind != session.Placed && note.Kind != session.Closed {
+	if !slices.Contains([]session.NoteKind{session.Waiting, session.Placed, session.Connected, session.Closed}, note.Kind) {
 		return
 	}
 	d.mu.Lock()
@@ -58,14 +49,20 @@ func (d *Door) Observe(note *session.Note) {
 	if g == nil {
 		return // Admit has said that it should not exist.
 	}
-	if g.position, g.placed = note.Position, g.placed || note.Kind == session.Placed; note.Kind != session.Closed {
-		return
+	switch note.Kind {
+	case session.Waiting:
+		g.position = note.Position
+	case session.Placed:
+		g.placed = true
+	case session.Connected:
+		g.opened = true
+	default:
+		delete(d.guests, g.id)
+		if g.leftAt = now; note.Text != "shutdown" && note.Text != "model_failed" {
+			d.remember(g)
+		}
+		d.closedAt = now
 	}
-	delete(d.guests, g.id)
-	if g.leftAt = now; note.Text != "shutdown" && note.Text != "model_failed" {
-		d.remember(g)
-	}
-	d.closedAt = now
 }
 
 func (d *Door) remember(g *guest) {

@@ -38,7 +38,8 @@ func forecastOf(world *scenario.Scenario) forecast {
 		f.stalled += took
 	}
 	if o.Camera.Trace > 0 || slices.ContainsFunc(o.Faults, func(fault pattern.Fault) bool {
-		return fault.In != "" || fault.Stuck || o.BatchTime != nil && (fault.Panic != "" || fault.Stall > world.Server.StepTimeout/maxSessions)
+		nearLimit := fault.Stall > 0 && world.Server.StepTimeout < scenario.Default().Server.StepTimeout
+		return fault.In != "" || fault.Stuck || nearLimit || o.BatchTime != nil && (fault.Panic != "" || fault.Stall > world.Server.StepTimeout/maxSessions)
 	}) {
 		for _, fault := range o.Faults {
 			if f.stalled += fault.Stall; fault.Stuck { // and no limit cuts short the stalls of a whole batch

@@ -159,16 +159,16 @@ func (s *swarm) faults(p *plan) {
 			menu = append(menu, draw)
 		}
 	}
-	offer(stalls, func() pattern.Fault { return pattern.Fault{Stall: s.span(ms, oneOf(s, time.Second, 5*time.Second))} })
+	offer(stalls, func() pattern.Fault { return pattern.Fault{Stall: s.span(ms, oneOf(s, time.Second, longestStall))} })
 	offer(stepErrors, func() pattern.Fault { return pattern.Fault{Error: "out of memory"} })
 	offer(emptyChunks, func() pattern.Fault { return pattern.Fault{Empty: true} })
 	offer(deadlyFaults, func() pattern.Fault {
+		if p.isPattern && (s.seldom() || s.on[crowds] && s.seldom()) {
+			return pattern.Fault{Stall: oneOf(s, 31*time.Second, 33*time.Second, 38*time.Second), Stuck: true}
+		}
 		if p.isPattern && s.coin() {
 			flaw := oneOf(s, "", scripted.WideFrames, scripted.TallFrames, scripted.ManyFrames)
 			return pattern.Fault{Garbled: flaw == "", Returns: flaw}
-		}
-		if p.isPattern && s.seldom() {
-			return pattern.Fault{Stall: oneOf(s, 33*time.Second, 38*time.Second), Stuck: true}
 		}
 		return oneOf(s, pattern.Fault{Panic: "index out of range"}, pattern.Fault{Error: "device lost", Fatal: true}, pattern.Fault{Stall: 31 * time.Second})
 	})

@@ -9,7 +9,11 @@ import (
 	"github.com/worldtick/worldtick/internal/scenario"
 )
 
-const maxCrashes = 2
+const (
+	maxCrashes = 2
+	// longestStall is that of a fault which is not meant to pass a limit.
+	longestStall = 5 * time.Second
+)
 
 func (s *swarm) places(p *plan) {
 	server := &p.world.Server
@@ -85,7 +89,30 @@ func (s *swarm) rules(p *plan) {
 	if o := &p.world.Model; s.on[extraWork] && p.isPattern && len(o.Faults) == 0 && o.Camera.Trace == 0 {
 		o.WarmupChunks = oneOf(s, -1, -1, 0, 3)
 	}
+	if s.on[deadlyFaults] && p.isPattern && s.usually() {
+		shortenCallLimits(&p.world)
+	}
 	s.mishaps(p)
+}
+
+// shortenCallLimits leaves room for the model's calls and little more, so that overruns
+// are common and players are still there to meet them. Stalls past the old limit pass the new one by as much.
+func shortenCallLimits(world *scenario.Scenario) {
+	server, o := &world.Server, &world.Model.Options
+	slowest := slices.Max(append([]time.Duration{o.StepTime + o.StepJitter}, o.StepTimes...))
+	limit := wholeSeconds(time.Duration(server.MaxSessions)*slowest + o.StartTime + o.AfterTime + 500*ms)
+	limit += 1337 * time.Microsecond // off the instants of frames, with which its end would race
+	server.StartTimeout = limit
+	for i := range o.Faults {
+		fault := &o.Faults[i]
+		if fault.Stall > server.StepTimeout {
+			fault.Stall += limit - server.StepTimeout
+		}
+		if fault.Stuck { // A server that stops waits for as long as a step and a start may take.
+			server.StartTimeout += time.Duration(server.MaxSessions) * max(fault.Stall, longestStall)
+		}
+	}
+	server.StepTimeout = limit
 }
 
 func (s *swarm) mishaps(p *plan) {

@@ -130,7 +130,6 @@ func (l *coreLine) answered(conn *session.Conn, answer Answer) {
 	l.conn = conn
 	l.up.Send(func() {
 		l.transport.open.Store(true)
-		l.door.Opened(conn.Session())
 		conn.Opened()
 	})
 	l.page.Opened()
