@@ -33,7 +33,6 @@ type Usage struct {
 
 // standing is the scheduler's record of a lane, under its lock.
 type standing struct {
-	id      int
 	outlook Outlook
 	// asked means that it has been invited ahead on this outlook.
 	asked   bool
@@ -50,9 +49,8 @@ type standing struct {
 type scheduler struct {
 	clock clock.Clock
 
-	mu     sync.Mutex
-	lanes  []*Lane
-	opened int
+	mu    sync.Mutex
+	lanes []*Lane
 	// holds counts callers that are about to answer. Choosing without them would
 	// leave the order to a race.
 	holds int
@@ -92,10 +90,7 @@ func (l *Lane) Hold() { l.host.scheduler.change(func() { l.host.scheduler.holds+
 func (l *Lane) Release() { l.host.scheduler.change(func() { l.host.scheduler.holds-- }) }
 
 func (s *scheduler) add(l *Lane) {
-	s.change(func() {
-		s.opened++
-		l.id, s.lanes = s.opened, append(s.lanes, l)
-	})
+	s.change(func() { s.lanes = append(s.lanes, l) })
 }
 
 func (s *scheduler) remove(l *Lane) {
@@ -150,11 +145,11 @@ func (s *scheduler) choose() []*request {
 			return nil
 		}
 	}
-	slices.SortFunc(ready, func(a, b *request) int {
+	slices.SortStableFunc(ready, func(a, b *request) int {
 		if !a.deadline.After(now) && !b.deadline.After(now) { // both have run dry
-			return cmp.Or(cmp.Compare(a.lane.served, b.lane.served), a.deadline.Compare(b.deadline), a.lane.id-b.lane.id)
+			return cmp.Or(cmp.Compare(a.lane.served, b.lane.served), a.deadline.Compare(b.deadline))
 		}
-		return cmp.Or(a.deadline.Compare(b.deadline), a.lane.id-b.lane.id)
+		return a.deadline.Compare(b.deadline)
 	})
 	first := ready[0]
 	if slices.ContainsFunc(ready, func(r *request) bool { return r.queued.Before(first.queued) }) {
