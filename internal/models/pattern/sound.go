@@ -7,8 +7,9 @@ import (
 
 // The tones, as pitches in Hz and as amplitudes.
 const (
-	BeepPitch           = 1000
-	BeepLevel, HumLevel = 0.5, 0.08
+	BeepPitch = 1000
+	BeepLevel = 0.5
+	HumLevel  = 0.08
 )
 
 // HumPitch returns the pitch of one channel's hum.

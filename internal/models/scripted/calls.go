@@ -90,9 +90,10 @@ func mergeFaults(faults []Fault) map[occasion]Fault {
 	merged := make(map[occasion]Fault, len(faults))
 	for _, fault := range faults {
 		when := occasion{fault.Step, fault.In}
-		if when.call == "step" {
+		switch when.call {
+		case "step":
 			when.call = ""
-		} else if when.call == Flush {
+		case Flush:
 			when.step = 0
 		}
 		earlier := merged[when]

@@ -34,7 +34,10 @@ const (
 )
 
 // The fields by which a chunk owns up to NaNPixels and to BadFields.
-const NaNField, BadField = "has_nan", "loss"
+const (
+	NaNField = "has_nan"
+	BadField = "loss"
+)
 
 // blank are frames of any size that take no memory.
 type blank struct{ count, width, height int }
