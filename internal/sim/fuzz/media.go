@@ -102,13 +102,16 @@ func (t *trial) starvedLink() {
 	t.hold(starved, 9*time.Second)
 }
 
-// collapse loses more packets of large frames than are worth repairing.
+// collapse loses more packets, on a long and narrow link, than are worth repairing.
 func (t *trial) collapse() {
 	t.world.Model.Size, t.player().Transport = media.Size{Width: 256, Height: 144}, scenario.WebRTC
-	awful := t.player().Link
-	awful.Down.Loss = new(scenario.Percent(t.evenly(60, 85)))
-	t.hold(awful, t.span(4*time.Second, 7*time.Second))
-	t.hold(t.player().Link, 6*time.Second)
+	wide, link := t.player().Link, &t.player().Link
+	link.Delay, link.Rate = t.span(150*ms, 250*ms), scenario.Bitrate(1000*t.evenly(230, 280))
+	awful := *link
+	awful.Loss = scenario.Percent(oneOf(t.swarm, 100, 100, t.evenly(60, 85)))
+	t.now += 4 * time.Second
+	t.hold(awful, t.span(time.Second, 2*time.Second))
+	t.hold(wide, 7*time.Second)
 }
 
 // farAndLossy makes a browser ask again for packets that are on their way.

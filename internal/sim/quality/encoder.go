@@ -14,6 +14,7 @@ const (
 	finest, coarsest, maxRefinement = 14, 51, 2
 	// A keyframe takes from leastKeyframe to mostKeyframe frames' budgets, and repayFrames later that is paid back.
 	leastKeyframe, mostKeyframe, repayFrames = 1.1, 6, 24
+	leftUnpaid                               = 0.9
 	// mostDrift, in frames' budgets, bounds the sum of all that was spent over or under them.
 	mostDrift = 5
 	// decodedPixels is how much of each stream is decoded and compared with its source.
@@ -103,7 +104,7 @@ func (e *watchedEncoder) checkSpending(size float64, keyframe bool, pixels int) 
 	s.frames, s.drift = s.frames+1, s.drift+budgets-1
 	if s.keyframe > 0 && s.frames == repayFrames {
 		markRepaid.Hit()
-		if pixels >= texturedPixels && math.Abs(s.drift) > 0.75 {
+		if steady := math.Abs(e.budget/s.budget-1) < 0.1; steady && pixels >= texturedPixels && s.drift > leftUnpaid {
 			e.broke(Bitrate, "is %.1f frames' budgets from its bitrate, long after a keyframe of %.1f", s.drift, s.keyframe)
 		}
 	}

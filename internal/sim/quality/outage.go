@@ -10,7 +10,8 @@ import (
 const (
 	// After these, beyond the round trip, the server sends a silent path no more frames.
 	silentPeer, silentSpectatorSocket = 800 * time.Millisecond, 1100 * time.Millisecond
-	silentSteadyPeer                  = 320 * time.Millisecond
+	// In steady play that is two frames and silentSteadyPeer.
+	silentSteadyPeer = 320 * time.Millisecond
 	// silentSound is the same for a WebSocket's sound.
 	silentSound = 600 * time.Millisecond
 	// An outage up to hiccup makes a WebSocket's frames late for too short a time to show a full path.

@@ -30,6 +30,7 @@ var markMeasured = map[grade]*mark.Mark{
 	narrow: mark.New("stream: steady play is measured on a narrow link"),
 }
 
+// These show the same for the floors that need more than steady play.
 var (
 	markTones      = mark.New("stream: steady sound is compared with the model's tones")
 	markRepaid     = mark.New("stream: a keyframe's debt is seen to be repaid")

@@ -20,7 +20,8 @@ const (
 	edgeTicks = 13 * millisecond / 10
 	// A tone may be off by levelError of its level. Noise may be noiseShare of the tones, or leastNoise.
 	levelError, noiseShare, leastNoise = 0.08, 0.07, 0.003
-	clickPackets                       = 2
+	// One click may spoil clickPackets.
+	clickPackets = 2
 	// firstSoundWait allows for the sender reports that place sound on the frames' clock.
 	firstSoundWait = 2500 * time.Millisecond
 )
