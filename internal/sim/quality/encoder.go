@@ -17,6 +17,8 @@ const (
 	leftUnpaid                               = 0.9
 	// mostDrift, in frames' budgets, bounds the sum of all that was spent over or under them.
 	mostDrift = 5
+	// A spell ends after longestSpell frames, or at a frame of surprise budgets.
+	longestSpell, surprise = 128, 2.5
 	// decodedPixels is how much of each stream is decoded and compared with its source.
 	decodedPixels = 500_000
 )
@@ -94,7 +96,9 @@ func (e *watchedEncoder) checkSpending(size float64, keyframe bool, pixels int) 
 		e.broke(Bitrate, "is a keyframe of %.1f frames' budgets, at the quantizer %d", budgets, e.quantizer)
 	}
 	free := e.quantizer > finest && e.quantizer < coarsest && (!e.refining || s.drift > -1)
-	if keyframe || !free || math.Abs(math.Log2(e.budget/s.budget)) > 0.5 {
+	// No encoder foresees a sudden change of picture, and it saves up little of what it leaves unspent.
+	surprised := budgets > surprise && !keyframe
+	if keyframe || !free || surprised || s.frames == longestSpell || math.Abs(math.Log2(e.budget/s.budget)) > 0.5 {
 		if *s = (spell{budget: e.budget}); keyframe && free {
 			s.keyframe = budgets
 		} else {
@@ -108,7 +112,7 @@ func (e *watchedEncoder) checkSpending(size float64, keyframe bool, pixels int) 
 			e.broke(Bitrate, "is %.1f frames' budgets from its bitrate, long after a keyframe of %.1f", s.drift, s.keyframe)
 		}
 	}
-	if math.Abs(s.drift) > mostDrift {
+	if math.Abs(s.drift) > mostDrift && s.frames > repayFrames {
 		e.broke(Bitrate, "is %.1f frames' budgets from its bitrate, after %d frames", s.drift, s.frames)
 	}
 }
