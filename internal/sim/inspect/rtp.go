@@ -31,6 +31,8 @@ type Peer struct {
 	// figures returns what the server says of this connection, if it can be told from others.
 	figures  func() (stream.LinkStats, bool)
 	dialedAt time.Duration
+	// isPlaying is set by the first video. Until then the server's figures may be an earlier connection's.
+	isPlaying bool
 	// The ids of the header extensions, or 0.
 	transport, sendTime, playout uint8
 	tracks                       map[uint32]*track
@@ -101,6 +103,7 @@ func (p *Peer) RTP(packet *rtp.Packet) {
 		return
 	}
 	if packet.PayloadType != network.SoundPayload {
+		p.isPlaying = true
 		p.checkExtensions(packet)
 	}
 	index := len(t.packets) + int(int16(packet.SequenceNumber-uint16(len(t.packets))))
@@ -196,7 +199,7 @@ func (p *Peer) Reported(report rtcp.ReceptionReport) {
 	if !p.on {
 		return
 	}
-	if stats, known := p.figures(); known && !p.spectator {
+	if stats, known := p.figures(); known && !p.spectator && p.isPlaying {
 		agrees := func(r rtcp.ReceptionReport) bool {
 			return stats.Loss == float64(r.FractionLost)/256 && (stats.Jitter-time.Duration(r.Jitter)*time.Second/90_000).Abs() < time.Microsecond
 		}
