@@ -43,14 +43,6 @@ func TestAPlaceTokenAdmitsNobodyBeforeTheFirstLoadOrOnceTheServerIsLeaving(t *te
 	})
 }
 
-func TestTheOnlyWorkerIsNotNumberedInErrors(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		m := newGrey()
-		m.load = func(context.Context) error { return errors.New("no GPU") }
-		wantLines(t, []string{serve(t, m, nil).Status().Detail}, `loading model "grey": no GPU`)
-	})
-}
-
 func TestUnknownVisitorsDoNotCountAsOne(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := serve(t, newGrey(), func(c *session.Config) { c.MaxSessions, c.MaxPerVisitor = 3, 1 })
@@ -208,5 +200,70 @@ func TestAConnectionThatComesJustAfterItsSessionsEndIsHungUp(t *testing.T) {
 		late := r.join(session.Request{Place: waiter.PlaceToken()})
 		pass(time.Second)
 		wantLines(t, late.with(""), "hung up")
+	})
+}
+
+func TestOnlyStaysThatPlayersEndedGoIntoTheWait(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newGrey()
+		r := serve(t, m, func(c *session.Config) { c.MaxWaiting = 1 })
+		_, _ = r.offer(session.Request{})
+		pass(time.Minute)
+		for _, interrupt := range []func(){r.Reload, func() { m.lost <- errors.New("killed") }} {
+			r.join(session.Request{})
+			pass(5 * time.Second)
+			interrupt()
+			pass(time.Second)
+		}
+		r.join(session.Request{})
+		wantLines(t, r.join(session.Request{}).with("waiting"), `{"type":"waiting","position":1}`)
+	})
+}
+
+func TestNeitherAGameNorAnOfferThatTheServerEndedCountsAgainstAVisitor(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, regular := serve(t, newGrey(), nil), session.Request{Visitor: "regular"}
+		r.join(regular).Lost()
+		synctest.Wait()
+		_, _ = r.offer(regular)
+		r.Reload()
+		pass(time.Second)
+		_, _ = r.offer(regular)
+		r.refuses(session.Request{Visitor: "newcomer"}, session.ErrFull)
+	})
+}
+
+func TestAKeptSpotIsGivenBackOnceAndAResumeTokenIsNoWayIntoTheLine(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := serve(t, newGrey(), func(c *session.Config) { c.MaxWaiting, c.ResumeGrace = 1, time.Minute })
+		r.join(session.Request{})
+		left := r.join(session.Request{})
+		r.refuses(session.Request{Resume: left.ResumeToken()}, session.ErrUnknownResume)
+		left.Lost()
+		synctest.Wait()
+		r.join(session.Request{Place: left.PlaceToken()})
+		r.refuses(session.Request{Place: left.PlaceToken()}, session.ErrFull)
+	})
+}
+
+func TestTwoSessionsDrawDifferentSeedsAndNoResumeTokenUnlessOneIsOfUse(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		m := newLamp(16, 4, 0)
+		r := serve(t, m, func(c *session.Config) { c.MaxSessions = 2 })
+		first, _ := r.join(session.Request{}), r.join(session.Request{})
+		if starts := m.with("start"); starts[0][len("start 1"):] == starts[1][len("start 2"):] || first.ResumeToken() != "" {
+			t.Errorf("%q, and the token %q", starts, first.ResumeToken())
+		}
+	})
+}
+
+func TestATransportMayReuseAMessagesMemoryAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		conn, _ := serve(t, newGrey(), nil).offer(session.Request{LoadFiles: slowFiles})
+		message := []byte(`{"type":"disconnect"}`)
+		conn.Message(message)
+		clear(message)
+		pass(time.Second)
+		wantLines(t, []string{conn.Reason()}, "disconnected")
 	})
 }

@@ -136,3 +136,29 @@ func TestAnEstimateLeavesOutStallsAndALoneOutlier(t *testing.T) {
 		expect(t, name, e.estimate(1, 200*ms), c.want*ms)
 	}
 }
+
+func TestARemakeReplacesOnlyItsOwnChunksFrames(t *testing.T) {
+	b := newBench(t)
+	b.config.InputPolicy, b.first, b.shape.SteadyOutputFrames = input.Rewind, 12, 36
+	b.outcome = func(*model.Step) outcome { return outcome{took: 100 * ms, frames: 12} }
+	b.play().silently(200 * ms)
+	b.give(invited{host.ToStep}) // so the second chunk is queued behind most of the first
+	b.silently(350 * ms)
+	b.key("keydown", "w")
+	b.give(invited{host.ToRemake})
+	b.step(&model.Step{}) // the bench answers no remake by itself
+	b.silently(2 * time.Second)
+	for i, frame := range b.noted(Played)[:24] {
+		expect(t, "step, index and remakes", [3]int{frame.Step, frame.Index, frame.Remade}, [3]int{i / 12, i % 12, i / 12})
+	}
+}
+
+func TestAStepJumpsAheadOnlyIfItIsMoreThanAWindowLate(t *testing.T) {
+	for took, skips := range map[time.Duration]int{1500 * ms: 0, 1500*ms + 1: 1} {
+		b := newBench(t).faults(map[int]outcome{0: {took: took, err: errOutOfMemory}})
+		b.first = 12
+		b.play().silently(took)
+		expect(t, "steps", len(b.steps), 2)
+		expect(t, "skips", len(b.noted(Skipped)), skips)
+	}
+}

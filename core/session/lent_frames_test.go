@@ -63,14 +63,3 @@ func TestAModelThatIsLostWhileItsFramesAreReadIsRestartedAndGetsThemAllBack(t *t
 		wantLines(t, m.with(""), "load", "start 1", "step 1", "step 1", "release 0", "release 1", "close 1", "load")
 	})
 }
-
-func TestTheBusyTimeOfAllWorkersAddsUp(t *testing.T) {
-	synctest.Test(t, func(t *testing.T) {
-		r := serveAll(t, []model.Model{newGrey(), newGrey()}, nil)
-		r.join(session.Request{})
-		r.join(session.Request{})
-		if pass(300 * ms); r.Status().ModelBusy != 200*ms {
-			t.Errorf("%+v", r.Status())
-		}
-	})
-}

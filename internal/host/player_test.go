@@ -127,7 +127,7 @@ func TestAPlayerGoesOnAfterAFailureUnlessItIsFatal(t *testing.T) {
 func TestAPlayerWhoseContextEndsInterruptsTheModelAndMakesNoMoreCalls(t *testing.T) {
 	eachCase(t, map[string]string{"in the step": "work", "after the step": "after"}, func(t *testing.T, call string) {
 		p := newPuppet()
-		p.on[call] = waits
+		p.on[call], p.on["close"] = waits, fails(errors.New("cannot close"))
 		p.step = func(ctx context.Context, _ *model.Step) (model.Chunk, error) {
 			return chunkOf(4, 4, 2), p.do(ctx, "work")
 		}
@@ -138,7 +138,6 @@ func TestAPlayerWhoseContextEndsInterruptsTheModelAndMakesNoMoreCalls(t *testing
 		wantError(t, err, "deadline exceeded")
 		_, err = player.Step(t.Context(), ignore)
 		wantError(t, err, "the session has ended")
-		p.on["close"] = fails(errors.New("cannot close"))
 		wantError(t, player.Close(t.Context()), "cannot close")
 		p.want(t, "step close", "0s step 0", "1s close 0")
 	})
