@@ -12,8 +12,8 @@ import (
 const (
 	// The encoder may spend too little at finest, and too much at coarsest. It refines by maxRefinement a frame.
 	finest, coarsest, maxRefinement = 14, 51, 2
-	// A keyframe takes from leastKeyframe to mostKeyframe frames' budgets, and repayFrames later that is paid back.
-	leastKeyframe, mostKeyframe, repayFrames = 1.1, 6, 24
+	// A keyframe takes from leastKeyframe to mostKeyframe frames' budgets, and within repayFrames all but leftUnpaid is paid back.
+	leastKeyframe, mostKeyframe, repayFrames = 1.1, 6, 32
 	leftUnpaid                               = 0.9
 	// mostDrift, in frames' budgets, bounds the sum of all that was spent over or under them.
 	mostDrift = 5
@@ -50,6 +50,7 @@ type spell struct {
 	budget, drift float64
 	// keyframe is the size of the one that began it, in budgets.
 	keyframe float64
+	repaid   bool
 }
 
 func (m *Monitor) watchEncoder(inner codec.Encoder, config codec.Config) codec.Encoder {
@@ -106,10 +107,10 @@ func (e *watchedEncoder) checkSpending(size float64, keyframe bool, pixels int) 
 		}
 	}
 	s.frames, s.drift = s.frames+1, s.drift+budgets-1
-	if s.keyframe > 0 && s.frames == repayFrames {
-		markRepaid.Hit()
-		if steady := math.Abs(e.budget/s.budget-1) < 0.1; steady && pixels >= texturedPixels && s.drift > leftUnpaid {
-			e.broke(Bitrate, "is %.1f frames' budgets from its bitrate, long after a keyframe of %.1f", s.drift, s.keyframe)
+	s.repaid = s.repaid || s.drift < leftUnpaid
+	if s.keyframe > 0 && s.frames == repayFrames && pixels >= texturedPixels && math.Abs(e.budget/s.budget-1) < 0.1 {
+		if markRepaid.Hit(); !s.repaid {
+			e.broke(Bitrate, "is still %.1f frames' budgets over its bitrate, after a keyframe of %.1f", s.drift, s.keyframe)
 		}
 	}
 	if math.Abs(s.drift) > mostDrift && s.frames > repayFrames {
