@@ -7,9 +7,9 @@ fuzz-ci: build ## Run a short seeded batch of generated scenarios in each fideli
 	$(FUZZ) --fidelity core --runs 500 --require-marks
 	$(FUZZ) --fidelity full --runs 30
 
-fuzz-long: build ## Run 50,000 core and 3,000 full generated scenarios, and require every mark
+fuzz-long: build ## Run 50,000 core and 3,500 full generated scenarios, and require every mark
 	$(FUZZ) --fidelity core --runs 50000 --require-marks
-	$(FUZZ) --fidelity full --runs 3000 --require-marks
+	$(FUZZ) --fidelity full --runs 3500 --require-marks
 
 FUZZTIME ?= 10s
 
