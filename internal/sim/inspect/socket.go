@@ -8,12 +8,14 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 )
 
 const (
 	maxHelloBytes  = 256 << 10
 	maxUploadBytes = 16 << 20
 	maxImagePixels = 128_000_000
+	headerTimeout  = 10 * time.Second
 )
 
 var statuses = map[string]int{
@@ -28,6 +30,7 @@ type Socket struct {
 	// A hello with faults must be refused, with one of the codes and the words that go with it.
 	faults   map[string]string
 	lossless bool
+	began    time.Time
 	// Seat is nil for a player.
 	Seat *Seat
 
@@ -37,7 +40,7 @@ type Socket struct {
 
 // NewSocket starts to follow a socket that sends a hello, unless that is empty, and then binary messages.
 func (i *Inspector) NewSocket(name string, hello []byte, uploads [][]byte) *Socket {
-	s := &Socket{Inspector: i, name: name, faults: map[string]string{}}
+	s := &Socket{Inspector: i, name: name, began: time.Now(), faults: map[string]string{}}
 	var fields struct {
 		Type     string
 		Watch    *string
@@ -129,6 +132,9 @@ func (s *Socket) Text(text []byte) {
 		s.Seat.Replied(m.Code)
 	}
 	isNamed := len(s.faults) == 0 && !slices.Contains([]string{"malformed", "offer_too_large", "upload_too_large"}, m.Code)
+	if time.Since(s.began) > headerTimeout { // An outage may have held the hello up.
+		s.faults["no hello came"] = "malformed"
+	}
 	for words, code := range s.faults {
 		isNamed = isNamed || m.Code == code && strings.Contains(m.Error, words)
 	}

@@ -53,11 +53,14 @@ func (v *viewer) playedIntoOutage(f *frame, p *path) bool {
 		if v.darkAt > 0 && v.litAt == 0 {
 			v.litAt = f.at
 		}
+		if v.darkAt == 0 { // The server goes by the round trip that it knew, whatever else changes with the outage.
+			v.patience = v.patienceOn(p)
+		}
 		v.wasClean = p.cleanSince(0) && v.shown > 10 && v.encodeTime == 0 && (!v.quirky || v.lossless) && len(v.due) < int(v.fps)
 		return false
 	}
 	if v.wasClean && f.fed {
-		v.darkAt, v.patience = f.at, v.patienceOn(p)
+		v.darkAt, v.patience = f.at, max(v.patience, v.patienceOn(p))
 	}
 	if v.wasClean = false; v.darkAt < changed || v.darkAt == 0 || v.litAt > 0 {
 		return false
