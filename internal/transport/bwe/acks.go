@@ -45,6 +45,8 @@ type message struct {
 	frameBytes int
 }
 
+func (m message) isFrame() bool { return m.frameBytes > 0 }
+
 // lateSpell describes the frames since the first of a run of late ones.
 type lateSpell struct {
 	on bool
@@ -75,16 +77,22 @@ func (a *Acks) Overdue(now time.Duration) time.Duration {
 	if len(a.inFlight) == 0 {
 		return 0
 	}
+	return a.overdue(now, a.inFlight[0])
+}
+
+func (a *Acks) overdue(now time.Duration, m message) time.Duration {
 	rtt := a.rtt.value()
 	if !a.rtt.set {
 		rtt += unknownRTT
 	}
-	return now - a.inFlight[0].sent - rtt
+	return now - m.sent - rtt
 }
 
-// Congested reports whether another frame would only add delay.
+// Congested reports whether another frame would only add delay. It goes by frames alone:
+// on a route that has grown longer, sound is always overdue, and only frames lead to a new measurement.
 func (a *Acks) Congested(now time.Duration) bool {
-	return a.draining || a.Overdue(now) > a.FrameTime+3*queueLimit
+	oldest := slices.IndexFunc(a.inFlight, message.isFrame)
+	return a.draining || oldest >= 0 && a.overdue(now, a.inFlight[oldest]) > a.FrameTime+3*queueLimit
 }
 
 // Acked settles the messages up to a sequence number, given the bits a second of
@@ -96,21 +104,17 @@ func (a *Acks) Acked(now time.Duration, sequence uint32, used float64) (probe bo
 	}
 	for _, m := range a.inFlight[:count] {
 		rtt := a.rtt.add(now, now-m.sent)
-		if m.frameBytes > 0 {
+		if m.isFrame() {
 			a.judge(now, now-m.sent-rtt, now-max(a.lastAck, m.sent+rtt), m.frameBytes, used)
 			a.lastAck = now
 		}
 	}
 	a.inFlight, a.acked = a.inFlight[count:], sequence
-	if a.draining && !a.framesInFlight() {
+	if a.draining && !slices.ContainsFunc(a.inFlight, message.isFrame) {
 		a.draining, a.late, a.rtt.set, a.remeasured = false, lateSpell{}, false, true
 		return true
 	}
 	return false
-}
-
-func (a *Acks) framesInFlight() bool {
-	return slices.ContainsFunc(a.inFlight, func(m message) bool { return m.frameBytes > 0 })
 }
 
 // judge takes a frame that came `delay` after a round trip, and had the path to itself for `busy`.
