@@ -79,9 +79,14 @@ func (h *Hub) Period(d time.Duration) time.Duration {
 }
 
 // Settle lets a simulation finish what else happens at this instant. In a real server it does nothing.
-func (h *Hub) Settle() {
+func (h *Hub) Settle() { h.settle(0) }
+
+// SettleLast also lets those go first who Settle at this instant.
+func (h *Hub) SettleLast() { h.settle(time.Nanosecond) }
+
+func (h *Hub) settle(extra time.Duration) {
 	if h.Stagger != nil {
-		h.Clock.Sleep(h.Stagger(0))
+		h.Clock.Sleep(h.Stagger(extra))
 	}
 }
 

@@ -116,6 +116,7 @@ func (w *worker) Load(ctx context.Context) error {
 		w.nanWarning = warning{}
 	})
 	err := w.Model.Load(ctx)
+	w.awaitTurn()
 	w.auditor.locked(func() { w.loaded, w.loadedAt = err == nil, w.auditor.loop.Now() })
 	return err
 }

@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"github.com/worldtick/worldtick/core/session"
+	"github.com/worldtick/worldtick/internal/sim/loop"
 )
 
 const (
@@ -64,6 +65,14 @@ func (w *worker) beginLoad() {
 		a.Broke(Restarts, "a worker began to load again at %v, and that was due at %v", a.loop.Now(), due)
 	}
 	w.loaded, w.restartAt, w.reloads = false, 0, max(w.reloads-1, 0)
+}
+
+// awaitTurn puts workers that become ready at one instant in a fixed order.
+func (w *worker) awaitTurn() {
+	a, restarts := w.auditor, false
+	if a.locked(func() { restarts = w.lostAt > 0 }); restarts && len(a.workers) > 1 {
+		a.loop.Park(ParkLanes - 1 - loop.Lane(slices.Index(a.workers, w)))
+	}
 }
 
 // overdue returns how far a step that is under way is past its limit.

@@ -97,6 +97,7 @@ func (u *warmUp) checkProgress(status session.Status) {
 
 func (u *warmUp) Close() error {
 	w, a := u.worker, u.worker.auditor
+	w.awaitTurn()
 	a.locked(func() {
 		w.rollouts--
 		w.warmed = true

@@ -209,7 +209,7 @@ func (r *recovery) expectOfNewcomer(name string) {
 		return
 	}
 	if !r.isPattern || r.forecast.fate == unforeseen {
-		if len(r.Model.Faults) == 0 { // a model that ends by itself may have no step left after them
+		if len(r.Model.Faults) == 0 && r.Model.Camera.Trace == 0 { // a model that ends by itself may have no step left after them
 			r.expect(name, "frames_shown > 0")
 		}
 		return

@@ -77,6 +77,8 @@ type tally struct {
 	asked, missed, reports      int
 	// excused are the frames that were skipped while TCP held the connection up.
 	excused int
+	// swept has bytes as it stood at the latest three sweeps, which are a second apart.
+	swept [3]int
 	// delay is the sum over the frames shown, and freeze the longest that one waited.
 	delay, freeze time.Duration
 }
@@ -231,6 +233,7 @@ func (v *viewer) sweepScreen(p *path) {
 			v.broke(Keyframes, "has watched for %v and seen nothing", now-v.openedAt)
 		}
 	}
+	v.tally.swept = [3]int{v.tally.swept[1], v.tally.swept[2], v.tally.bytes}
 	if v.tally.began < max(p.since, v.openedAt) || v.openedAt == 0 || p.grade == bad {
 		v.tally = tally{began: now}
 	} else if now >= v.tally.began+stretch {

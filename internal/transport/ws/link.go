@@ -214,7 +214,7 @@ func (l *link) read(take func([]byte)) {
 			l.takeFeedback(feedback)
 		} else if len(data) > 0 && !l.hungUp.Fired() { // an empty file may come as an empty message
 			take(data)
-			l.hub.Settle()
+			l.hub.SettleLast()
 		}
 	}
 }
