@@ -59,6 +59,8 @@ func TestAFloodGetsOneErrorAndLosesNoRelease(t *testing.T) {
 		b.say(`{"type":"heartbeat"}`)
 	}
 	b.key("keydown", "a")
+	b.say(`{"type":"reset","event":"keyup","key":"w"}`)
+	expect(t, "resets dressed as a release", len(b.noted(Reset)), 0)
 	b.key("keyup", "ArrowUp")
 	expect(t, "errors", len(b.sent("error")), 1)
 	expect(t, "keys held", len(b.machine.input.Held()), 0)

@@ -83,6 +83,9 @@ func (b *book) checkClock(note *session.Note) {
 	case session.Detached, session.Reset:
 		c.remakeOwedAt, c.readyAt = 0, now
 	case session.Stepping:
+		if b.steps.busy {
+			b.broke(Windows, "began step %d, and the one before had neither finished nor failed", note.Step)
+		}
 		if note.Remade > 0 {
 			b.checkRemake(note, r)
 		} else {
@@ -96,7 +99,7 @@ func (b *book) checkClock(note *session.Note) {
 		}
 		b.steps.made = max(b.steps.made, note.Frames)
 	case session.StepFailed:
-		b.steps.plan = nil
+		b.steps.plan, b.steps.busy = nil, false
 	case session.Finished:
 		if c.after, b.steps.busy = note.Took, false; note.Remade == 0 && !r.complete {
 			b.makePlan(r)
