@@ -4,7 +4,7 @@ SEED ?= 1
 FUZZ := bin/worldtick-sim fuzz --seed $(SEED) --out build/fuzz-failures
 
 fuzz-ci: build ## Run a short seeded batch of generated scenarios in each fidelity
-	$(FUZZ) --fidelity core --runs 500 --require-marks
+	$(FUZZ) --fidelity core --runs 1000 --require-marks
 	$(FUZZ) --fidelity full --runs 30
 
 fuzz-long: build ## Run 50,000 core and 3,500 full generated scenarios, and require every mark
