@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -24,7 +25,7 @@ type rig struct {
 	info                      *model.Info
 	encodeTime                time.Duration
 	failsToOpen, failsToWrite bool
-	bitrate, open, held       int
+	bitrate, open, held       atomic.Int64
 }
 
 func virtually(t *testing.T, test func(*rig)) {
@@ -36,13 +37,13 @@ func virtually(t *testing.T, test func(*rig)) {
 				if r.failsToOpen {
 					return nil, errBroken
 				}
-				r.open++
+				r.open.Add(1)
 				return &fakeEncoder{rig: r}, nil
 			},
 		})
 		test(r)
-		if r.Close(); r.open != 0 || r.held != 0 || r.Enter() {
-			t.Errorf("after Close, %d encoders are open and %d pictures held, or the hub is still open", r.open, r.held)
+		if r.Close(); r.open.Load() != 0 || r.held.Load() != 0 || r.Enter() {
+			t.Errorf("after Close, %d encoders are open and %d pictures held, or the hub is still open", r.open.Load(), r.held.Load())
 		}
 	})
 }
@@ -52,8 +53,8 @@ type fakeEncoder struct {
 	started bool
 }
 
-func (e *fakeEncoder) SetRate(bitrate int, _ float64) { e.bitrate = bitrate }
-func (e *fakeEncoder) Close()                         { e.open-- }
+func (e *fakeEncoder) SetRate(bitrate int, _ float64) { e.bitrate.Store(int64(bitrate)) }
+func (e *fakeEncoder) Close()                         { e.open.Add(-1) }
 
 func (e *fakeEncoder) Encode(_ *media.I420, keyframe bool) (codec.Frame, error) {
 	if time.Sleep(e.encodeTime); e.failsToWrite {
@@ -88,7 +89,7 @@ type picture struct {
 }
 
 func (p picture) I420() (*media.I420, error) { return media.NewI420(400, 200), p.err }
-func (p picture) Release()                   { p.held-- }
+func (p picture) Release()                   { p.held.Add(-1) }
 
 // Audio is a sawtooth, which takes all the bits that it is given.
 func (picture) Audio() []float32 {
@@ -109,7 +110,7 @@ func (r *rig) play(s *Stream, from, to int) {
 }
 
 func (r *rig) push(s *Stream, number int, err error) bool {
-	r.held++
+	r.held.Add(1)
 	defer synctest.Wait()
 	return s.Push(session.Frame{RTP: uint32(9000 * number), Picture: picture{r, err}})
 }

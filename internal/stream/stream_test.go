@@ -19,8 +19,8 @@ func TestAFailureToEncodeEndsOnlyThatConnection(t *testing.T) {
 			r.failsToOpen, r.failsToWrite = name == "opening", name == "encoding"
 			r.push(s, 0, conversion)
 			r.failsToOpen, r.failsToWrite = false, false
-			if r.play(s, 1, 2); !errors.Is(player.failure, errBroken) || player.frames != "" || r.open != 0 {
-				t.Errorf("%s: the player was told %v and sent %q, with %d encoders open", name, player.failure, player.frames, r.open)
+			if r.play(s, 1, 2); !errors.Is(player.failure, errBroken) || player.frames != "" || r.open.Load() != 0 {
+				t.Errorf("%s: the player was told %v and sent %q, with %d encoders open", name, player.failure, player.frames, r.open.Load())
 			}
 			_, next := r.start(1)
 			if r.play(s, 2, 4); next.frames != "2K 3 " {
@@ -87,8 +87,8 @@ func TestTheBitrateIsAShareOfTheTargetUpToWhatThePictureCanUse(t *testing.T) {
 		r.info = nil // the format at the start stands in
 		for i, test := range [][2]int{{200_000, 184_000}, {3_000_000, 400_000}} {
 			player.target = test[0]
-			if r.play(s, i, i+1); r.bitrate != test[1] || len(player.sounds) > 0 {
-				t.Errorf("a target of %d gives %d bit/s, and %d packets of sound", test[0], r.bitrate, len(player.sounds))
+			if r.play(s, i, i+1); int(r.bitrate.Load()) != test[1] || len(player.sounds) > 0 {
+				t.Errorf("a target of %d gives %d bit/s, and %d packets of sound", test[0], int(r.bitrate.Load()), len(player.sounds))
 			}
 		}
 	})
