@@ -28,6 +28,9 @@ var aims = []aim{
 	{[]kind{deadlyFaults, waitingLines, resets, manyWorkers, crowds}, false},        // a call passes its limit
 	{[]kind{rewinding, unevenSteps, stuckKeys, vehicles, analogInput}, false},       // a remade frame comes after its slot
 	{[]kind{shutdowns, waitingLines, resuming, vanishings, reloads}, false},         // a player leaves the line
+	{[]kind{warmUps, unevenSteps, slowSteps, crashes}, false},                       // a warm-up lasts until step times settle
+	{[]kind{liveControls, livePrompts, badMessages}, false},                         // a value is at the edge of its declaration
+	{[]kind{callFaults, deadlyFaults, stepErrors, rewinding, stuckKeys}, false},     // a call other than the step fails
 	{[]kind{slowLinks, webSockets}, true},                                           // a frame was dropped for a congested link
 	{[]kind{blackouts, lossyLinks, oddPictures}, true},                              // repairs were given up for a keyframe
 	{[]kind{keyframeStorms, spectators, sound}, true},                               // a keyframe request waited for the rate limit
@@ -38,7 +41,7 @@ var aims = []aim{
 // sessionTrouble is what core fidelity tests at a tenth of the cost, and leaves the media path little to carry.
 var sessionTrouble = []kind{
 	splitClocks, slowSteps, finiteRollouts, stepErrors, deadlyFaults, callFaults, sessionLimits, tightLimits, lateTimers, shutdowns, crashes,
-	waitingLines, greedyVisitors,
+	waitingLines, greedyVisitors, warmUps,
 }
 
 // favourMedia keeps the pattern playing in most full runs, and in some over a link that it can fill.

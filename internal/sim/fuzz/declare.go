@@ -21,6 +21,7 @@ var (
 		{Name: "passes", Kind: "integer", Min: -2, Max: 8},
 		{Name: "salt", Kind: "integer", Default: "7"},
 		{Name: "night", Kind: "switch", Default: "true"},
+		{Name: "rain", Kind: "switch"},
 		{Name: "style", Kind: "choice", Choices: []string{"photo", "ink", "clay"}},
 		{Name: "caption", Kind: "text"},
 	}

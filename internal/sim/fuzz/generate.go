@@ -37,7 +37,11 @@ func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
 		}
 		if !of.keepsOwnTime() {
 			s.timing(&p)
-			s.faults(&p)
+			if s.on[warmUps] && of.isPattern && p.world.Model.Camera.Trace == 0 {
+				s.warmUp(&p.world.Model.Options) // in place of faults, which would fail the load
+			} else {
+				s.faults(&p)
+			}
 		}
 		if s.rules(&p); s.on[tightLimits] && of.isPattern {
 			fitLimits(&p.world)
@@ -149,6 +153,15 @@ func (s *swarm) timing(p *plan) {
 	}
 	if s.on[extraWork] {
 		o.AfterTime, o.StartTime = s.span(0, turn/8), s.span(0, time.Second)
+	}
+}
+
+// warmUp has a model ask for one, and often compile for its first steps, or nearly so.
+func (s *swarm) warmUp(o *pattern.Options) {
+	o.WarmupChunks, o.StepTimes = oneOf(s, -1, -1, -1, 3), nil
+	nearlyEven := o.StepTime*3/2 + 20*ms
+	for range oneOf(s, 0, s.evenly(1, 4), s.evenly(10, 14), longestWarmUp+2) {
+		o.StepTimes = append(o.StepTimes, oneOf(s, o.StepTime, nearlyEven, nearlyEven+ms, 2*nearlyEven))
 	}
 }
 

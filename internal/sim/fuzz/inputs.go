@@ -69,7 +69,7 @@ func (s *story) setControl() {
 	action := scenario.Action{Do: scenario.Set, Name: "unheard-of", Value: "1"}
 	if controls := s.model.Input.Controls; len(controls) > 0 {
 		control := oneOf(s.swarm, controls...)
-		if s.seldom() {
+		if s.seldom() || s.on[badMessages] && s.coin() {
 			s.add(raw(fields{"type": "set", "name": control.Name, "value": s.doubtfulValue(&control), "seq": s.ownSeq()}))
 			return
 		}
@@ -102,9 +102,19 @@ func (s *swarm) number(least, most float64) float64 {
 
 // doubtfulValue lies at the edge of a control's declaration, or outside it.
 func (s *swarm) doubtfulValue(control *input.Control) any {
-	return oneOf[any](s, nil, true, "5", "ink", []int{1}, control.Min-1, control.Max+1, control.Min+0.5, control.Max,
-		json.Number("9007199254740993"), json.Number("1e999"), json.Number("9007199254740992"), json.Number("9007199254740992.0"), json.Number("1e17"), control.Min)
+	switch numeric := control.Kind == input.NumberControl || control.Kind == input.IntegerControl; {
+	case control.Kind == input.TextControl && s.coin():
+		return s.longestText()
+	case !numeric || s.seldom():
+		return oneOf[any](s, nil, true, 5, "5", "ink", []int{1})
+	case control.Min == 0 && control.Max == 0:
+		return oneOf[json.Number](s, "9007199254740993", "1e999", "9007199254740992", "9007199254740992.0", "9007199254740991.0", "1e17", "2.0", "2.5")
+	}
+	return oneOf[any](s, control.Min-1, control.Min, control.Min+0.5, control.Max, control.Max+1, json.Number(fmt.Sprintf("%.1f", control.Max)))
 }
+
+// longestText is at the limit for a prompt or a control, or just past it.
+func (s *swarm) longestText() string { return strings.Repeat("é", 10_000+s.evenly(0, 1)) }
 
 func (s *story) prompt() {
 	s.add(s.repeated(scenario.Action{Do: scenario.Prompt, Text: oneOf(s.swarm, prompts...)}, time.Second, 3))
@@ -196,7 +206,7 @@ func (s *story) badMessage() {
 	case 1:
 		action.Text, action.Bytes = `{"type":"look","dx":1}`, s.world.Server.MaxMessageBytes+s.evenly(0, 1)
 	case 2:
-		action.Text = fmt.Sprintf(`{"type":"prompt","text":"%s"}`, strings.Repeat("é", 10_000+s.evenly(0, 1)))
+		action.Text = fmt.Sprintf(`{"type":"prompt","text":"%s"}`, s.longestText())
 	}
 	s.add(action)
 }
@@ -217,5 +227,8 @@ func (s *story) flood() {
 	s.add(scenario.Action{Do: scenario.KeyDown, Key: s.key(), Every: every, Times: count})
 	if s.now += length.Round(ms); s.on[analogInput] {
 		s.add(scenario.Action{Do: scenario.Gamepad})
+	}
+	if s.coin() { // a key that may be up already, or that only a heartbeat tells of
+		s.add(oneOf(s.swarm, scenario.Action{Do: scenario.KeyUp, Key: s.key()}, raw(fields{"type": "heartbeat", "keys": []string{s.key()}})))
 	}
 }

@@ -86,9 +86,6 @@ func (s *swarm) rules(p *plan) {
 	if s.on[extraWork] && !slices.ContainsFunc(p.world.Model.Faults, func(fault pattern.Fault) bool { return fault.Step < 2 }) && p.world.Model.Camera.Trace == 0 {
 		server.WarmupChunks = s.evenly(-1, 2)
 	}
-	if o := &p.world.Model; s.on[extraWork] && p.isPattern && len(o.Faults) == 0 && o.Camera.Trace == 0 {
-		o.WarmupChunks = oneOf(s, -1, -1, 0, 3)
-	}
 	if s.on[deadlyFaults] && p.isPattern && s.usually() {
 		shortenCallLimits(&p.world)
 	}

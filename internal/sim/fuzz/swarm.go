@@ -18,6 +18,7 @@ const (
 	slowSteps
 	unevenSteps
 	extraWork
+	warmUps
 	finiteRollouts
 	stalls
 	stepErrors
@@ -73,7 +74,7 @@ const (
 // rare kinds hide the others, since they end sessions or leave no steady play to check.
 var rare = map[kind]bool{
 	finiteRollouts: true, deadlyFaults: true, sessionLimits: true, slowSteps: true, slowEncoders: true, shutdowns: true,
-	crashes: true, callFaults: true,
+	crashes: true, callFaults: true, warmUps: true,
 }
 
 // swarm draws the parts of one scenario.
