@@ -139,6 +139,9 @@ func (p *Player) run(ctx context.Context, step *model.Step, use func(media.Frame
 		return Result{}, cmp.Or(err, stepped.Err)
 	}
 	readied, err := await(ctx, p.lane, p.answers.readied)
+	if model.IsFatal(readied.Err) {
+		defer p.lane.ended.Store(true) // once the result is taken
+	}
 	if readied.Shape != nil {
 		p.shape = *readied.Shape
 	}

@@ -104,6 +104,7 @@ func TestAPlayerGoesOnAfterAFailureUnlessItIsFatal(t *testing.T) {
 		"in the step":          {step: oops, calls: []string{"0s prompt true", "0s release", "0s prompt true", "0s release", "0s after"}},
 		"after the step":       {after: oops, calls: []string{"0s prompt true", "0s release", "0s after", "0s prompt false", "0s release", "0s after"}},
 		"in the use of frames": {use: oops, calls: []string{"0s prompt true", "0s release", "0s after", "0s prompt true", "0s release", "0s after"}},
+		"fatally, after it":    {after: model.Fatal(oops), next: "the session has ended", calls: []string{"0s prompt true", "0s release", "0s after"}},
 		"fatally, in the step": {step: model.Fatal(oops), next: "the session has ended", calls: []string{"0s prompt true", "0s release"}},
 	}, func(t *testing.T, c failure) {
 		p := newPuppet()
