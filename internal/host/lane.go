@@ -90,6 +90,8 @@ type request struct {
 	step             *model.Step
 	remake           bool
 	queued, deadline time.Time
+	// served is the lane's virtual time as its turn began.
+	served time.Duration
 }
 
 var errEnded = model.Fatal(errors.New("the session has ended"))

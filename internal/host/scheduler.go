@@ -204,7 +204,7 @@ func (s *scheduler) setTimer() {
 func (s *scheduler) beginTurn(now time.Time, turn []*request) {
 	s.turnBegan, s.invited, s.served = now, false, max(s.served, turn[0].lane.served)
 	for _, r := range turn {
-		r.lane.request = nil
+		r.lane.request, r.served = nil, r.lane.served
 	}
 	if turn[0].remake {
 		s.usage.Remakes++
@@ -220,7 +220,8 @@ func (s *scheduler) endTurn(turn []*request) {
 	s.turnBegan = time.Time{}
 	s.usage.Busy += took
 	for _, r := range turn {
-		r.lane.served += took / time.Duration(len(turn))
+		// A lane that has asked again meanwhile was brought level with the rest, and does not pay on top of that.
+		r.lane.served = max(r.lane.served, r.served+took/time.Duration(len(turn)))
 	}
 	switch first := turn[0]; {
 	case first.batchable():

@@ -26,6 +26,8 @@ type share struct {
 	request *request
 	// served is its part of the worker's time. It starts level with the others', and earns nothing while it asks for none.
 	served time.Duration
+	// servedBefore is what it had when its latest turn began.
+	servedBefore time.Duration
 	// Until resetAfter a reset may run in spare time only, as judged by resetTook.
 	resetAfter, resetTook time.Duration
 }
@@ -61,7 +63,7 @@ func (w *worker) beginTurn(books ...*book) {
 	first, now := books[0], w.auditor.loop.Now()
 	asked := first.request
 	for _, b := range books {
-		b.request = nil
+		b.request, b.servedBefore = nil, b.served
 	}
 	if w.turn.isSteps {
 		w.stepsTook = w.turn.took
@@ -88,7 +90,7 @@ func (w *worker) beginTurn(books ...*book) {
 func (w *worker) charge(took time.Duration) {
 	w.turn.took += took
 	for _, b := range w.turn.books {
-		b.served += took / time.Duration(len(w.turn.books))
+		b.served = max(b.served, b.servedBefore+w.turn.took/time.Duration(len(w.turn.books)))
 	}
 }
 
