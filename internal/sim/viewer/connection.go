@@ -35,9 +35,6 @@ func (c *Client) dial(call stack.Call, abandoned bool) {
 	if c.gone {
 		return
 	}
-	if call.Resume != "" || call.Place != "" {
-		c.Audit.Resuming(c.lastSession)
-	}
 	call.WebSocket, call.Quirks, call.Seed = c.plan.Transport == scenario.WebSocket, c.plan.Quirks, c.plan.Seed
 	call.Sound = c.Info.Audio.Rate > 0 && !call.Quirks.Has(scenario.NoAudio)
 	conn := &connection{Client: c, call: call, dialedAt: c.Loop.Now(), abandoned: abandoned, watching: call.Watch != 0}

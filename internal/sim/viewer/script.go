@@ -114,13 +114,19 @@ func (c *Client) reload(action *scenario.Action) {
 	if c.current != nil {
 		c.current.end(stack.Line.Close)
 	}
+	placeOf := c.lastSession // an earlier reload may get another session while this one loads
 	c.Loop.After(pageLoad, c.lane, func() {
-		if c.current == nil {
-			if action.Do == scenario.Reload {
-				call.Resume = c.resumeToken
-			}
-			c.dial(call, false)
+		if c.current != nil || c.gone {
+			return
 		}
+		if call.Place != "" {
+			c.Audit.Resuming(placeOf)
+		}
+		if action.Do == scenario.Reload && c.resumeToken != "" {
+			call.Resume = c.resumeToken
+			c.Audit.Resuming(c.lastSession)
+		}
+		c.dial(call, false)
 	})
 }
 
