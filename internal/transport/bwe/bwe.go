@@ -19,6 +19,8 @@ const (
 	backOff = 0.85
 	// Growth a second: slow around the last known capacity, and fast elsewhere.
 	slowGrowth, fastGrowth = 0.03, 0.25
+	// nearCapacity is the share of the capacity from which a target counts as around it.
+	nearCapacity = 0.8
 	// settleTime lets one decrease take effect before the next change.
 	settleTime = 400 * time.Millisecond
 	// drainTime is long enough for a queue of our own making to shrink.
@@ -96,7 +98,10 @@ func (e *Estimator) drain(now, queue time.Duration) {
 	case queue < e.queue-change:
 	case now > e.queueChanged+drainTime:
 		// A delay that does not yield is not ours: the route is longer, or other traffic fills it.
-		e.decrease(now, e.arrivals.rate(lossWindow))
+		// Far below the capacity that was just measured, what arrives is only what is sent.
+		if e.target > nearCapacity*e.capacity {
+			e.decrease(now, e.arrivals.rate(lossWindow))
+		}
 		e.baseDelay.restart(now, e.baseDelay.value()+queue)
 		e.flight.wait.restart(now, e.flight.wait.value()+queue)
 		queue = 0

@@ -31,7 +31,7 @@ func (r *rate) increase(now time.Duration, used float64) {
 		return
 	}
 	growth := fastGrowth
-	if r.target > 0.8*r.capacity && r.target < 1.05*r.capacity {
+	if r.target > nearCapacity*r.capacity && r.target < 1.05*r.capacity {
 		growth = slowGrowth
 	}
 	grown := r.target * (1 + growth*min(now-r.updated, time.Second).Seconds())
