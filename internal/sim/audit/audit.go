@@ -130,12 +130,19 @@ func (a *Auditor) Info() model.Info {
 
 // OldestSession returns the oldest session that has a place, or 0.
 func (a *Auditor) OldestSession() int {
+	return a.oldest(func(b *book) bool { return b.placed })
+}
+
+// OldestAnswered returns the oldest session that has a place and whose player has had its answer, or 0.
+func (a *Auditor) OldestAnswered() int {
+	return a.oldest(func(b *book) bool { return b.placed && b.outbox != nil })
+}
+
+func (a *Auditor) oldest(fits func(*book) bool) int {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	for _, b := range a.live {
-		if b.placed {
-			return b.id
-		}
+	if i := slices.IndexFunc(a.live, fits); i >= 0 {
+		return a.live[i].id
 	}
 	return 0
 }

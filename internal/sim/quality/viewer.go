@@ -189,6 +189,8 @@ func (v *viewer) sweep() {
 	switch over := v.feed.closedAt > 0; {
 	case v.openedAt == 0 && !over && p.cleanSince(0) && now > v.answeredAt+handshakeTrips*(p.down+p.up)+time.Second:
 		v.broke(Connection, "has not connected %v after its answer", now-v.answeredAt)
+	case over && !v.socket && v.feed.closedAt < v.openedAt+p.up:
+		// The server's side of the handshake never ended, so it has no channel on which to hang up.
 	case v.openedAt > 0 && over && p.cleanSince(0) && now > max(v.feed.closedAt, v.openedAt)+p.down+hangUpTime:
 		v.broke(Connection, "is still connected %v after its session closed", now-v.feed.closedAt)
 	case overdue(v.down, p.down):

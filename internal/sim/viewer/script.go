@@ -166,7 +166,7 @@ func (c *Client) obstacle(action *scenario.Action) string {
 // sessionOf returns the session of the named client, or with no name the oldest, or 0.
 func (c *Client) sessionOf(name string) int {
 	if name == "" {
-		return c.Audit.OldestSession()
+		return c.Audit.OldestAnswered()
 	}
 	if other := c.Clients[name].current; other != nil {
 		return other.session
