@@ -16,6 +16,8 @@ const (
 	fallTime, lossTime, heavyLoss = 4 * time.Second, 6 * time.Second, 0.3
 	// The target grows by 25% a second, or 3% near the last known capacity. These are well under and over that.
 	leastFastGrowth, leastSlowGrowth, mostSlowGrowth = 1.12, 1.015, 1.1
+	// burstGrowth is what the target can gain in the 0.6 s during which a first keyframe counts as the rate in use.
+	burstGrowth = 1.15
 	// starvedDelay is how far a WebSocket may fall behind on a link below the least bitrate.
 	starvedDelay = 1500 * time.Millisecond
 	// routeMemory is how long a route that has become longer may be taken for a queue.
@@ -142,7 +144,7 @@ func (v *viewer) sweepEstimate(p *path) {
 	target, capacity, earlier := float64(stats.Target), float64(stats.Capacity), float64(v.atChange.Target)
 	ample := p.grade == clean && p.rate > 20*v.usefulBitrate()
 	switch {
-	case target < minBitrate || target > max(startBitrate, min(3*v.usefulBitrate(), maxBitrate)):
+	case target < minBitrate || target > max(burstGrowth*startBitrate, min(3*v.usefulBitrate(), maxBitrate)):
 		v.broke(Estimate, "has a target of %.0f bit/s, and its picture can use %.0f", target, v.usefulBitrate())
 	case p.jitter > 0 || up.Loss > 0 || up.Rate < 200_000 || v.floodedAt > 0 || down.Burst > 0:
 	case ample && p.cleanSince(0) && (capacity > 0 || target < startBitrate):

@@ -125,11 +125,13 @@ func (a *Acks) judge(now, delay, busy time.Duration, bytes int, used float64) {
 	a.remeasured = false
 	late := &a.late
 	switch limit := a.FrameTime + queueLimit; {
-	case delay <= limit:
+	case delay < limit-queueLimit/2:
 		*late = lateSpell{}
-		if delay < limit-queueLimit/2 {
-			a.increase(now, used)
-		}
+		a.increase(now, used)
+	case delay <= limit && late.delay == 0:
+		// A spell that has lowered the rate goes on. Otherwise a delay that hovers around
+		// the limit would lower it again and again, and the round trip never be measured.
+		*late = lateSpell{}
 	case !late.on:
 		*late = lateSpell{on: true, since: now, changed: now}
 		a.before.rate, a.before.rtt = a.rate, a.RTT()
