@@ -38,6 +38,9 @@ var aims = []aim{
 	{[]kind{slowEncoders, sound}, true},                                             // the sender queue replaced its oldest frame
 }
 
+// A campaign with no core runs aims one run in sessionAimEvery at the session, or it would miss those marks.
+const sessionAimEvery = 5
+
 // sessionTrouble is what core fidelity tests at a tenth of the cost, and leaves the media path little to carry.
 var sessionTrouble = []kind{
 	splitClocks, slowSteps, finiteRollouts, stepErrors, deadlyFaults, callFaults, sessionLimits, tightLimits, lateTimers, shutdowns, crashes,
@@ -59,11 +62,8 @@ func (s *swarm) favourMedia() {
 	}
 }
 
-// steer gives one run in three an aim: its kinds are on, and most others off.
+// steer gives a run an aim: its kinds are on, and most others off.
 func (s *swarm) steer(full bool) {
-	if s.evenly(0, 2) > 0 {
-		return
-	}
 	chosen := oneOf(s, slices.DeleteFunc(slices.Clone(aims), func(a aim) bool { return a.full != full })...)
 	for k := range kindCount {
 		s.on[k] = slices.Contains(chosen.needs, k) || s.on[k] && !rare[k] && s.seldom()

@@ -151,7 +151,8 @@ func (c *campaign) draw(number int) (p plan, twice bool) {
 	if chance.IntN(fullEvery) == 0 {
 		mixed = scenario.Full
 	}
-	return plans(cmp.Or(c.Fidelity, mixed), c.subject).Example(chance.Int()), chance.IntN(rerunEvery) == 0 && !c.NoReruns
+	atSession := c.Fidelity == scenario.Full && number%sessionAimEvery == sessionAimEvery-1
+	return plans(cmp.Or(c.Fidelity, mixed), c.subject, atSession).Example(chance.Int()), chance.IntN(rerunEvery) == 0 && !c.NoReruns
 }
 
 func (c *campaign) try(ctx context.Context, number int) error {

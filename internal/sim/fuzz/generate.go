@@ -16,15 +16,18 @@ import (
 
 const ms = time.Millisecond
 
-// plans generates the troubled part of a scenario.
-func plans(fidelity scenario.Fidelity, of subject) *rapid.Generator[plan] {
+// plans generates the troubled part of a scenario. With atSession, it aims at a rare branch of the session.
+func plans(fidelity scenario.Fidelity, of subject, atSession bool) *rapid.Generator[plan] {
 	return rapid.Custom(func(t *rapid.T) plan {
 		s := newSwarm(t)
-		if fidelity == scenario.Full && of.isPattern && s.coin() {
+		atMedia := fidelity == scenario.Full && !atSession
+		if atMedia && of.isPattern && s.coin() {
 			return s.mediaPlan(of)
 		}
-		s.steer(fidelity == scenario.Full)
-		if s.on[longPlay] = false; fidelity == scenario.Full && of.isPattern {
+		if atSession || s.evenly(0, 2) == 0 {
+			s.steer(atMedia)
+		}
+		if s.on[longPlay] = false; atMedia && of.isPattern {
 			s.favourMedia()
 		}
 		p := plan{subject: of, world: *scenario.Default(), recovers: true}
