@@ -14,7 +14,11 @@ import (
 	"github.com/worldtick/worldtick/internal/sim/trace"
 )
 
-const heartbeatInterval = 2 * time.Second
+const (
+	heartbeatInterval = 2 * time.Second
+	// connectLimit is how long the real page waits for WebRTC to open.
+	connectLimit = 12 * time.Second
+)
 
 // connection is the page of one offer. It is a stack.Page.
 type connection struct {
@@ -48,6 +52,12 @@ func (c *Client) dial(call stack.Call, abandoned bool) {
 	if c.connections = append(c.connections, conn); !abandoned {
 		c.current = conn
 	}
+}
+
+// isStuck reports whether the real page would have given up. A server that ends a session
+// in the middle of its handshake has no channel on which to say so.
+func (c *connection) isStuck() bool {
+	return c.Fidelity == scenario.Full && !c.open && c.session != 0 && c.Loop.Now() > c.dialedAt+connectLimit
 }
 
 func (c *Client) noteAnswer(answer stack.Answer) {

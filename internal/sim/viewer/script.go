@@ -34,7 +34,9 @@ func (c *Client) perform(action *scenario.Action) {
 	}
 	switch action.Do {
 	case scenario.Connect:
-		c.want(true)
+		if c.want(true); c.current != nil {
+			c.current.end(stack.Line.Close)
+		}
 		c.dial(stack.Call{Inputs: c.startInputs(action)}, false)
 	case scenario.Reload, scenario.Rejoin:
 		c.want(true)
@@ -141,7 +143,7 @@ func (c *Client) obstacle(action *scenario.Action) string {
 		return ""
 	case scenario.Connect, scenario.Watch:
 		switch {
-		case c.current != nil:
+		case c.current != nil && (action.Do == scenario.Watch || !c.current.isStuck()):
 			return "it has a connection already"
 		case action.Do == scenario.Watch && c.Fidelity == scenario.Core:
 			return "spectators need full fidelity"
