@@ -8,6 +8,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"runtime/metrics"
+	"runtime/pprof"
 	"sync"
 	"sync/atomic"
 	"syscall"
@@ -42,6 +43,7 @@ func Role() string { return os.Getenv(roleVariable) }
 // takes from own what cannot be sent to a process: Model and OnFrame.
 func Serve(own world.Job) {
 	signal.Ignore(os.Interrupt) // the parent decides what Ctrl-C means
+	dumpStacksOnQuit()
 	runtime.GOMAXPROCS(1)
 	collector := newCollector()
 	var busy atomic.Bool
@@ -83,6 +85,18 @@ func Serve(own world.Job) {
 	}
 	own.Fleet.Close()
 	syscall.Exit(0) // os.Exit panics in a test
+}
+
+// dumpStacksOnQuit replaces the runtime's own dump, which leaves out a goroutine
+// that runs on another thread: often the very one that loops.
+func dumpStacksOnQuit() {
+	quit := make(chan os.Signal, 1)
+	signal.Notify(quit, syscall.SIGQUIT)
+	go func() {
+		<-quit
+		_ = pprof.Lookup("goroutine").WriteTo(os.Stderr, 2)
+		syscall.Exit(2)
+	}()
 }
 
 // responder writes to the parent, and only while the world is at rest: a
