@@ -90,7 +90,11 @@ func TestPrintsReachTheLogAndHarmNothing(t *testing.T) {
 	for _, text := range []string{"output=plain", "udcff ☔", `bar 1"`, `output="bar 2"`, "x end"} {
 		s.awaitLog(text)
 	}
-	s.eval(rollout, `print("flood\n" * 500_000)`)
+	lines := "500_000"
+	if testing.Short() { // as under the race detector, where a line costs far more
+		lines = "50_000"
+	}
+	s.eval(rollout, `print("flood\n" * `+lines+`)`)
 	check(t, s.Close())
 	s.awaitLog("lines_dropped=")
 }
